@@ -1,0 +1,3 @@
+"""Untrusted policies, each in a process of its own."""
+
+__all__: list[str] = []

@@ -1,0 +1,107 @@
+"""An advisor's process, seen from the loop. Nothing here blocks past a deadline."""
+
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import suppress
+
+from steadyhand.runtime.advisors.channel import Message, take_message
+from steadyhand.runtime.clock import NS_PER_S
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_CHUNK = 2**16
+
+
+class GoneError(Exception):
+    """The process ended, or broke the protocol."""
+
+
+class Process:
+    """Spawned and reaped on `spawner`, whose one thread must last: the child dies with it."""
+
+    def __init__(self, spawner: Executor, on_print: Callable[[bytes], None]) -> None:
+        self._spawner = spawner
+        self._on_print = on_print
+        self._channel, their_channel = socket.socketpair()
+        self._prints, their_prints = socket.socketpair()
+        self._channel.setblocking(False)
+        self._poll = select.poll()
+        self._poll.register(self._channel, select.POLLIN)
+        self._poll.register(self._prints, select.POLLIN)
+        self._incoming = bytearray()
+        self._outgoing = bytearray()
+        self._child = spawner.submit(_spawn, their_channel, their_prints)
+
+    def send(self, data: bytes) -> None:
+        self._outgoing += data
+        self._flush()
+
+    def receive(self, deadline_ns: int) -> Message | None:
+        """Return the next message, or None once the monotonic deadline has passed."""
+        expired = False
+        try:
+            while not (message := take_message(self._incoming)) and not expired:
+                left_ns = deadline_ns - time.monotonic_ns()
+                expired = left_ns <= 0
+                self._exchange(left_ns)
+        except ValueError as error:
+            raise GoneError(str(error)) from None
+        return message
+
+    def kill(self) -> None:
+        self._spawner.submit(self._reap)
+
+    def _exchange(self, wait_ns: int) -> None:
+        # poll counts in milliseconds, so the last one is slept in short naps.
+        wait_ms = min(max(0, wait_ns // 1_000_000), 1 if self._outgoing else 1000)
+        events = self._poll.poll(wait_ms)
+        if not events and not wait_ms and wait_ns > 0:
+            time.sleep(min(wait_ns, 20_000) / NS_PER_S)
+        for descriptor, _ in sorted(events, key=lambda event: event[0] != self._prints.fileno()):
+            if descriptor == self._channel.fileno():
+                self._take_reply()
+            elif printed := self._prints.recv(_CHUNK):
+                self._on_print(printed)
+            else:
+                self._poll.unregister(self._prints)
+        self._flush()
+
+    def _take_reply(self) -> None:
+        with suppress(ConnectionError):
+            if data := self._channel.recv(_CHUNK):
+                self._incoming += data
+                return
+        raise GoneError("its process ended")
+
+    def _flush(self) -> None:
+        # If it has gone, the next read says so.
+        with suppress(BlockingIOError, ConnectionError):
+            if self._outgoing:
+                del self._outgoing[: self._channel.send(self._outgoing)]
+
+    def _reap(self) -> None:
+        with self._channel, self._prints:
+            child = self._child.result()
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+
+
+def _spawn(channel: socket.socket, prints: socket.socket) -> "subprocess.Popen[bytes]":
+    worker = "steadyhand.runtime.advisors.worker"
+    with channel, prints:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-u", "-m", worker, str(channel.fileno()), str(os.getpid())],
+            stdin=subprocess.DEVNULL,
+            stdout=prints.fileno(),
+            stderr=prints.fileno(),
+            pass_fds=[channel.fileno()],
+            env=os.environ | _ONE_THREAD,
+            start_new_session=True,  # Ctrl-C is for the loop, which then stops it
+        )

@@ -1,0 +1,162 @@
+"""The program that runs in an advisor's process: `python -m ... SOCKET_FD PARENT_PID`."""
+
+import ctypes
+import json
+import os
+import pickle
+import resource
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+
+from steadyhand.runtime.advisors.brief import Brief
+from steadyhand.runtime.advisors.channel import Kind, Message, Step, frame, take_message
+from steadyhand.runtime.contracts import Plant, Transition
+from steadyhand.runtime.policies import call_optional, stream
+from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.registry import build
+from steadyhand.runtime.settings import settings_of
+from steadyhand.runtime.spaces import Observation, as_finite
+
+_PR_SET_PDEATHSIG = 1
+_NICENESS = 10
+
+
+class BadAdviceError(Exception):
+    """The advisor returned something that cannot be used."""
+
+
+class Trajectory:
+    """One instance of the advisor, following one run: the real one or a trial."""
+
+    def __init__(self, brief: Brief, plant: Plant, advisor: Any) -> None:
+        self._plant = plant
+        self._advisor = advisor
+        self._plan_shape = (brief.process.every, plant.action.low.size)
+        self._last: Observation | None = None
+        self._gap = False
+        self.outputs = {
+            name: tuple(shape) for name, shape in getattr(advisor, "outputs", {}).items()
+        }
+        call_optional(advisor, "seed", stream(brief.seed, f"advisor {brief.name}"))
+
+    def catch_up(self, steps: Sequence[Step]) -> None:
+        transitions = []
+        for applied, (vector, tick, time) in steps:
+            before = self._last
+            self._last = Observation(self._plant.observation, np.frombuffer(vector), tick, time)
+            if applied is None or before is None:
+                self._gap = before is not None
+            else:
+                transitions.append(
+                    Transition(before, np.frombuffer(applied), self._last, self._gap)
+                )
+                self._gap = False
+        for transition in transitions:
+            call_optional(self._advisor, "observe", transition)
+
+    def advise(self) -> tuple[bytes, bytes]:
+        """Return the plan, one row for each coming tick, and the other arrays."""
+        answer = self._advisor.propose(self._last)
+        arrays = answer if isinstance(answer, Mapping) else {"action": answer}
+        rows, size = self._plan_shape
+        try:
+            if rows > 1 and np.ndim(arrays["action"]) == 2:
+                plan = as_finite(arrays["action"], self._plan_shape).tobytes()
+            else:
+                plan = as_finite(arrays["action"], (size,)).tobytes() * rows
+            extras = [as_finite(arrays[name], shape) for name, shape in self.outputs.items()]
+        except KeyError as error:
+            raise BadAdviceError(f"it returned no {error}") from None
+        except (TypeError, ValueError) as error:
+            raise BadAdviceError(str(error)) from None
+        return plan, b"".join(extra.tobytes() for extra in extras)
+
+
+class Worker:
+    def __init__(self, brief: Brief) -> None:
+        self._brief = brief
+        self._advisor = brief.advisor.load()
+        if not hasattr(self._advisor, "propose"):
+            raise InputError(Problem("use", "it has no propose(observation) method. Add one."))
+        self._settings = settings_of(self._advisor, brief.section, brief.directory)
+        self._trajectories: list[Trajectory] = []
+
+    def start(self) -> bytes:
+        assert self._brief.plant is not None
+        offer, section = self._brief.plant
+        plant = offer.load()
+        settings = settings_of(plant, section, self._brief.directory)
+        self._plant = build(plant, self._brief.context, settings)
+        return json.dumps(self._trajectory(0).outputs).encode()
+
+    def answer(self, request: Message) -> bytes:
+        runs = pickle.loads(request.body)
+        try:
+            for number, steps in enumerate(runs):
+                self._trajectory(number).catch_up(steps)
+            plan, extras = self._trajectory(0).advise()
+            trial = self._trajectory(1).advise()[0] if len(runs) > 1 else b""
+        except BadAdviceError as error:
+            return frame(Kind.FAILED, request.tick, str(error).encode())
+        except Exception:
+            return frame(Kind.FAILED, request.tick, _traceback())
+        return frame(Kind.ADVICE, request.tick, plan + extras + trial)
+
+    def _trajectory(self, number: int) -> Trajectory:
+        if number == len(self._trajectories):
+            advisor = build(self._advisor, self._plant, self._settings)
+            self._trajectories.append(Trajectory(self._brief, self._plant, advisor))
+        return self._trajectories[number]
+
+
+def _traceback() -> bytes:
+    return f"it raised an exception:\n{traceback.format_exc().rstrip()}".encode(errors="replace")
+
+
+def _step_back(parent_pid: int) -> None:
+    """Die with the loop, and never compete with it for a core."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent_pid:
+        sys.exit()
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    os.nice(_NICENESS)
+
+
+def _messages(channel: socket.socket) -> Iterator[Message]:
+    buffer = bytearray()
+    while data := channel.recv(2**16):
+        buffer += data
+        while message := take_message(buffer):
+            yield message
+
+
+def serve(channel: socket.socket) -> None:
+    messages = _messages(channel)
+    brief: Brief = pickle.loads(next(messages).body)
+    memory_bytes = brief.process.memory_mb * 2**20
+    resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
+    try:
+        worker = Worker(brief)
+        channel.sendall(frame(Kind.CHECKED))
+        if brief.plant is not None:
+            channel.sendall(frame(Kind.READY, body=worker.start()))
+    except InputError as error:
+        problems = json.dumps([astuple(problem) for problem in error.problems])
+        channel.sendall(frame(Kind.REFUSED, body=problems.encode()))
+    except Exception:
+        channel.sendall(frame(Kind.FAILED, body=_traceback()))
+    for request in messages:
+        channel.sendall(worker.answer(request))
+
+
+if __name__ == "__main__":
+    _step_back(int(sys.argv[2]))
+    os.set_inheritable(int(sys.argv[1]), False)
+    serve(socket.socket(fileno=int(sys.argv[1])))

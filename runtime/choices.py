@@ -1,0 +1,88 @@
+"""Turns each section of a site file into a plugin with validated settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from steadyhand.runtime import registry
+from steadyhand.runtime.problems import InputError, Problem, Problems, suggest
+from steadyhand.runtime.settings import salvage, settings_of
+from steadyhand.runtime.sitefile import Table
+
+DEFAULT_DRIVER = "profile"
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A trusted plugin, imported and ready to build."""
+
+    offer: registry.Offer
+    plugin: type
+    section: Table
+    settings: BaseModel | None
+
+    def build(self, subject: object) -> Any:
+        try:
+            return registry.build(self.plugin, subject, self.settings)
+        except InputError:
+            raise
+        except Exception as error:
+            message = f"{self.offer.name} failed to start ({error!r}). Does it suit this plant?"
+            raise InputError(Problem("use", message)) from error
+
+
+def split_use(section: Table, *kinds: str, directory: Path) -> tuple[registry.Offer, Table]:
+    """Return the plugin that a section names, and the rest of the section."""
+    rest = dict(section)
+    name = rest.pop("use", None)
+    if not isinstance(name, str):
+        hint = suggest("", registry.names(*kinds))
+        raise InputError(Problem("use", f"name the {kinds[0]} here, in quotes. {hint}"))
+    return registry.find(name, *kinds, directory=directory), rest
+
+
+class Chooser:
+    """Chooses plugins for one site, noting every problem and carrying on."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.problems = Problems()
+
+    def choose(self, place: str, kind: str, section: Table) -> Choice | None:
+        """Return the choice, with its mistaken settings left out if it can do without them."""
+        with self.problems.under(place):
+            offer, rest = split_use(section, kind, directory=self.directory)
+            plugin = offer.load()
+            with self.problems.under(place):
+                return Choice(offer, plugin, rest, settings_of(plugin, rest, self.directory))
+            model = getattr(plugin, "Settings", None)
+            if model and (settings := salvage(model, rest, self.directory)):
+                return Choice(offer, plugin, rest, settings)
+        return None
+
+    def combiners(self, section: Table, default: str) -> dict[str, Choice]:
+        """In a chain, settings go in a table named for their combiner, or else to the last."""
+        rest = dict(section)
+        use = rest.pop("use", default)
+        names = use if isinstance(use, list) and use else [use]
+        tables: list[Table] = [
+            rest.pop(str(n)) if isinstance(rest.get(str(n)), dict) else {} for n in names
+        ]
+        tables[-1] |= rest
+        chosen = (
+            self.choose("combiner", "combiner", {**table, "use": name})
+            for name, table in zip(names, tables, strict=True)
+        )
+        return {choice.offer.name: choice for choice in chosen if choice}
+
+    def drivers(self, devices: dict[str, Table]) -> dict[str, tuple[type, dict[str, Any]]]:
+        """Return each driver in use by name, with the settings of its devices."""
+        drivers: dict[str, tuple[type, dict[str, Any]]] = {}
+        for name, section in devices.items():
+            rest = dict(section)
+            driver = rest.pop("driver", DEFAULT_DRIVER)
+            if choice := self.choose(f"devices.{name}", "driver", {**rest, "use": driver}):
+                drivers.setdefault(driver, (choice.plugin, {}))[1][name] = choice.settings
+        return drivers

@@ -1,0 +1,61 @@
+"""The `steadyhand` command. Every subcommand is a plugin, imported when it is called."""
+
+import logging
+import sys
+import time
+from collections import Counter
+
+import click
+
+from steadyhand.runtime import registry
+from steadyhand.runtime.problems import InputError
+
+_REPEATS_PER_MINUTE = 20
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return registry.names("command")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in registry.names("command"):
+            return None
+        command: click.Command = registry.find(cmd_name, "command").load()
+        return command
+
+
+class Throttle(logging.Filter):
+    """Keeps a fault that flaps at the loop's rate from flooding the terminal."""
+
+    def __init__(self) -> None:
+        self._minute = 0
+        self._counts: Counter[str] = Counter()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if (minute := int(time.monotonic() // 60)) != self._minute:
+            self._minute, self._counts = minute, Counter()
+        kind = record.getMessage()[:24]
+        self._counts[kind] += 1
+        if self._counts[kind] == _REPEATS_PER_MINUTE:
+            record.msg = f"{record.msg} (More like this are left out for a minute.)"
+        return self._counts[kind] <= _REPEATS_PER_MINUTE
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="steadyhand")
+def steadyhand() -> None:
+    """Run a learned controller on real equipment without trusting it."""
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.addFilter(Throttle())
+    logging.getLogger("steadyhand").addHandler(handler)
+    try:
+        steadyhand()
+    except InputError as error:
+        click.echo(str(error), err=True)
+        sys.exit(2)
+    except OSError as error:
+        click.echo(f"steadyhand: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,60 @@
+"""Summaries and progress, for people and for programs."""
+
+import json
+import math
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from steadyhand.runtime.cycle import Record
+from steadyhand.runtime.session import Watcher
+from steadyhand.runtime.summary import Summary
+
+
+def print_summary(title: str, summary: Summary, *, as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(_finite(summary), indent=2))
+        return
+    click.echo(title)
+    for key, value in summary.items():
+        if isinstance(value, Mapping):
+            shown = ", ".join(f"{name} {_number(figure)}" for name, figure in value.items())
+        else:
+            shown = _number(value)
+        click.echo(f"  {key:<17} {shown}")
+
+
+@contextmanager
+def progress(label: str, duration_s: float) -> Iterator[Watcher | None]:
+    """Show a bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(escape(label), total=duration_s)
+
+        def advance(record: Record) -> None:
+            if record.tick.index % 16 == 0:
+                bar.update(task, completed=record.tick.elapsed_s)
+
+        yield advance
+
+
+def _number(value: object) -> str:
+    if value is None:
+        return "none"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, Mapping):
+        return {key: _finite(inner) for key, inner in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,56 @@
+"""Commands that run the loop."""
+
+import logging
+import signal
+
+import click
+
+from steadyhand.runtime.commands.display import print_summary, progress
+from steadyhand.runtime.commands.options import duration_option, json_option, with_site
+from steadyhand.runtime.session import Session
+from steadyhand.runtime.site import Site
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@click.command()
+@with_site
+@duration_option
+@click.option("--wire", is_flag=True, help="Go through the drivers, to emulated devices.")
+@click.option("--hindsight", is_flag=True, help="Add the least cost that foresight would allow.")
+@json_option
+def sim(site: Site, duration_s: float | None, wire: bool, hindsight: bool, as_json: bool) -> None:
+    """Simulate SITE, as fast as it goes."""
+    with _open(site, wire=wire) as session:
+        assert session.simulator is not None
+        duration_s = duration_s or session.simulator.duration_s
+        with progress(site.name, duration_s) as watch:
+            summary = session.run(duration_s, watch)
+    if hindsight:
+        summary["hindsight_cost"] = site.hindsight(f"{summary['ticks'] * site.settings.period:f}s")
+    print_summary(site.name, summary, as_json=as_json)
+
+
+@click.command()
+@with_site
+@duration_option
+@json_option
+def run(site: Site, duration_s: float | None, as_json: bool) -> None:
+    """Run SITE on the wall clock: its devices or, if it lists none, its simulator."""
+    logging.getLogger("steadyhand").setLevel(logging.INFO)
+    with _open(site, real_time=True) as session:
+        summary = session.run(duration_s)
+    print_summary(site.name, summary, as_json=as_json)
+
+
+def _open(site: Site, *, real_time: bool = False, wire: bool = False) -> Session:
+    """Open a session that a signal stops in good order, even one that comes while it opens."""
+    early: list[int] = []
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda number, _: early.append(number))
+    session = site.open(real_time=real_time, wire=wire)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: session.stop())
+    if early:
+        session.stop()
+    return session

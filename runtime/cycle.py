@@ -1,0 +1,118 @@
+"""One tick: read, propose, combine, project, write. It is the same in every kind of run."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from steadyhand.runtime.advisors.panel import Panel
+from steadyhand.runtime.alarms import Alarms
+from steadyhand.runtime.clock import Tick
+from steadyhand.runtime.contracts import Advice, Combiner, Decision, Plant, Transition
+from steadyhand.runtime.equipment import Handover
+from steadyhand.runtime.policies import Trusted
+from steadyhand.runtime.spaces import Action, Observation, Readings
+
+log = logging.getLogger(__name__)
+
+
+class Mode(StrEnum):
+    ADVISED = "advised"
+    TRUSTED = "trusted"
+    SAFE = "safe"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """Everything that one tick saw and did."""
+
+    tick: Tick
+    readings: Readings
+    observation: Observation
+    trusted: Action
+    advice: Sequence[Advice]
+    action: Action
+    """The decision after projection."""
+    applied: Action
+    """What was sent at once; an interlock may release the rest before the next tick."""
+    mode: Mode
+    reason: str | None
+    """Why advice was changed or not used."""
+    alarms: Mapping[str, str]
+    work_ns: int
+
+
+class Cycle:
+    def __init__(
+        self,
+        plant: Plant,
+        equipment: Handover,
+        controller: Trusted,
+        advisors: Panel,
+        combiner: Combiner,
+    ) -> None:
+        self._plant = plant
+        self._equipment = equipment
+        self._controller = controller
+        self._advisors = advisors
+        self._combiner = combiner
+        self._alarms = Alarms()
+        self._mode: Mode | None = None
+        self.observation: Observation | None = None
+        self.applied = plant.safe(None)
+
+    def run(self, tick: Tick) -> Record:
+        readings, observation, transition = self.sense(tick)
+        self._advisors.ask(tick, observation, transition, self._combiner.trials())
+        trusted = self._controller.propose(observation)
+        advice = self._advisors.collect()
+        if self._controller.fault:
+            decision = Decision(trusted, False, self._controller.fault)
+        else:
+            decision = self._combiner.combine(observation, trusted, advice)
+        limited = self._plant.project(observation, decision.action)
+        self.applied = self._equipment.write(observation, limited.action)
+
+        reason = decision.reason or (limited.reason if advice else self._advisors.silence())
+        return Record(
+            tick=tick,
+            readings=readings,
+            observation=observation,
+            trusted=trusted,
+            advice=advice,
+            action=limited.action,
+            applied=self.applied,
+            mode=self._enter_mode(decision, reason),
+            reason=reason,
+            alarms=self._alarms.active,
+            work_ns=time.monotonic_ns() - tick.woke_ns,
+        )
+
+    def sense(self, tick: Tick) -> tuple[Readings, Observation, Transition | None]:
+        """Freeze this tick's inputs, and tell the policies how the last action went."""
+        readings = self._equipment.read(tick)
+        previous = self.observation
+        observation = self.observation = self._plant.estimate(previous, readings, self.applied)
+        transition = None
+        if previous is not None:
+            transition = Transition(previous, self.applied, observation)
+            self._controller.observe(transition)
+        self._combiner.settle(observation, transition)
+        self._alarms.update(tick.index, self._plant.alarms(observation))
+        return readings, observation, transition
+
+    def resume(self, moment: Tick) -> None:
+        """Between ticks, carry on a handover that the interlock held back."""
+        self.applied = self._equipment.resume(moment)
+
+    def _enter_mode(self, decision: Decision, reason: str | None) -> Mode:
+        mode = Mode.ADVISED if decision.advised else Mode.TRUSTED
+        if self._controller.fault:
+            mode = Mode.SAFE
+        if mode is not self._mode:
+            level = logging.WARNING if Mode.SAFE in (mode, self._mode) else logging.INFO
+            cause = "advice is usable" if mode is Mode.ADVISED else reason
+            log.log(level, "Mode %s: %s.", mode, cause)
+            self._mode = mode
+        return mode

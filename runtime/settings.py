@@ -1,0 +1,153 @@
+"""Validation of one section of a site file against a plugin's pydantic model."""
+
+import copy
+import re
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic_core import ErrorDetails
+
+from steadyhand.runtime.problems import InputError, Problem, Problems, suggest
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_UNIT_S = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_TERM = rf"(\d+\.?\d*|\.\d+) *({'|'.join(_UNIT_S)}) *"
+_LONGEST_S = 100 * 365 * 86400
+
+
+class Section(BaseModel):
+    """The base of every built-in settings model."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def parse_duration(value: object) -> float:
+    """Return the seconds in text such as `500ms`, `7d` or `1h30min`."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    text = str(value).strip().lower()
+    if text != "0" and (len(text) > 40 or not re.fullmatch(f"(?:{_TERM})+", text)):
+        raise ValueError(f'{value!r} is no duration. Give a unit, as in "500ms", "5min" or "7d".')
+    seconds = sum(float(number) * _UNIT_S[unit] for number, unit in re.findall(_TERM, text))
+    if seconds > _LONGEST_S:
+        raise ValueError(f"{value!r} is over 100 years. Give a shorter time.")
+    return float(seconds)
+
+
+def format_duration(seconds: float) -> str:
+    """Return a duration for people to read."""
+    unit = next((name for name in ("d", "h", "min", "s") if seconds >= _UNIT_S[name]), "ms")
+    return f"{seconds / _UNIT_S[unit]:.3g} {unit}"
+
+
+def site_file(path: Path | str, info: ValidationInfo) -> Path:
+    """Return the existing file that a setting names, relative to the site file."""
+    found = Path((info.context or {}).get("directory", "")) / Path(path).expanduser()
+    if not found.is_file():
+        raise ValueError(f"there is no file {found}. Paths are relative to the site file.")
+    return found
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+"""Seconds, written with a unit."""
+SiteFile = Annotated[Path, AfterValidator(site_file)]
+Number = Annotated[float, Field(strict=True)]
+"""Strict, so that `true` is not taken for 1."""
+Positive = Annotated[float, Field(strict=True, gt=0)]
+NonNegative = Annotated[float, Field(strict=True, ge=0)]
+
+
+def validate(model: type[Model], section: object, directory: Path) -> Model:
+    """Return the validated section, or raise an `InputError` with every mistake in it.
+
+    Validators find the site file's `directory` and the raw `section` in their context.
+    """
+    try:
+        return _validate(model, section, directory)
+    except ValidationError as error:
+        raise InputError(*(p for e in error.errors() for p in _explain(model, e))) from None
+
+
+def salvage(model: type[Model], section: Mapping[str, Any], directory: Path) -> Model | None:
+    """Return the section without its mistaken entries, to look for mistakes that they hide."""
+    rest = copy.deepcopy(dict(section))
+    for _ in range(4):
+        try:
+            return _validate(model, rest, directory)
+        except ValidationError as error:
+            for details in error.errors():
+                _drop(rest, details["loc"][: -1 if details["type"] == "missing" else None])
+    return None
+
+
+def settings_of(plugin: type, section: Mapping[str, Any], directory: Path) -> BaseModel | None:
+    """Validate a section against the plugin's `Settings`, if it declares any."""
+    if model := getattr(plugin, "Settings", None):
+        settings: BaseModel = validate(model, section, directory)
+        return settings
+    problems = Problems()
+    for key in section:
+        problems.add(key, f"unknown setting. {plugin.__name__} takes none; remove it.")
+    problems.raise_any()
+    return None
+
+
+def _validate(model: type[Model], section: object, directory: Path) -> Model:
+    context = {"directory": directory, "section": section}
+    return model.model_validate(section, extra="forbid", context=context)
+
+
+def _drop(table: Any, place: tuple[int | str, ...]) -> None:
+    for depth, key in enumerate(place, start=1):
+        if not isinstance(table, dict) or key not in table:
+            return
+        if depth == len(place) or not isinstance(table[key], dict):
+            del table[key]
+            return
+        table = table[key]
+
+
+def _explain(model: type[BaseModel], error: ErrorDetails) -> Iterator[Problem]:
+    place = ".".join(str(key) for key in error["loc"])
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        yield from (problem.under(place) for problem in cause.problems)
+    elif isinstance(cause, Exception):
+        yield Problem(place, str(cause))
+    elif error["type"] == "extra_forbidden":
+        known = _fields_at(model, error["loc"][:-1])
+        yield Problem(place, f"unknown setting. {suggest(str(error['loc'][-1]), known)}")
+    elif error["type"] == "missing":
+        meaning = _fields_at(model, error["loc"][:-1]).get(str(error["loc"][-1]), "")
+        yield Problem(place, f"missing, and it has no default. Add it. {meaning}".strip())
+    else:
+        wanted = error["msg"].replace("Input should", "It should")
+        wanted = re.sub(r"valid dictionary( or instance of \w+)?", "table", wanted)
+        yield Problem(place, f"found {error['input']!r:.60}. {wanted}.")
+
+
+def _fields_at(model: type[BaseModel], place: tuple[int | str, ...]) -> dict[str, str]:
+    """Return the name and description of each setting of the table at `place`."""
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    for depth, key in enumerate(place, start=1):
+        if key in fields and (inner := _model_in(fields[str(key)].annotation)):
+            return _fields_at(inner, place[depth:])
+    return {name: field.description or "" for name, field in fields.items()}
+
+
+def _model_in(annotation: object) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)

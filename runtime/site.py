@@ -1,0 +1,222 @@
+"""A site: its file checked as a whole, and the wiring that decides what is real."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from steadyhand.runtime import registry
+from steadyhand.runtime.advisors.brief import Brief, brief_for
+from steadyhand.runtime.advisors.panel import Panel
+from steadyhand.runtime.chain import Chain
+from steadyhand.runtime.choices import Choice, Chooser
+from steadyhand.runtime.clock import NS_PER_S, RealClock, VirtualClock
+from steadyhand.runtime.contracts import Context, Driver, Equipment, Plant, Setup, Simulator
+from steadyhand.runtime.equipment import Devices, Simulated
+from steadyhand.runtime.policies import Trusted, call_optional, stream
+from steadyhand.runtime.problems import InputError, Problem, Problems
+from steadyhand.runtime.session import Session, Watcher
+from steadyhand.runtime.settings import format_duration, parse_duration, salvage, validate
+from steadyhand.runtime.sitefile import Sections, SiteSettings, Table, assign, choose, read_toml
+from steadyhand.runtime.summary import Summary
+
+
+def load(
+    path: str | os.PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    controller: str | None = None,
+    combiner: str | None = None,
+    advisors: Sequence[str] | None = None,
+    seed: int | None = None,
+) -> "Site":
+    """Read a site file, or raise an `InputError` with every mistake in it. No device is touched.
+
+    Args:
+        path: The site file, or a folder that holds `site.toml`.
+        overrides: Values by dotted key, as `--set` takes them.
+        controller: A plugin's name or `FILE.py:Class`, in place of the site's.
+        combiner: Likewise.
+        advisors: Likewise, in place of all the site's advisors. An empty list means none.
+        seed: In place of `site.seed`.
+    """
+    file = Path(path, "site.toml") if Path(path).is_dir() else Path(path)
+    document = read_toml(file)
+    choose(document, controller, combiner, advisors)
+    assign(document, {**(overrides or {}), **({} if seed is None else {"site.seed": seed})})
+    return Site(file, document)
+
+
+class Site:
+    """A site whose settings are valid. It can be run any number of times."""
+
+    plant: Plant
+
+    def __init__(self, path: Path, document: Table) -> None:
+        self.path = path
+        self.document = document
+        chooser = Chooser(path.parent)
+        problems = chooser.problems
+        with problems.under(""):
+            validate(Sections, document, path.parent)
+        tables = salvage(Sections, _REQUIRED | document, path.parent) or Sections(**_REQUIRED)
+        self.settings = self._site_settings(tables.site, problems)
+        self.name = self.settings.name or path.stem
+        context = Context(self.settings.period, self.settings.timezone)
+
+        plant = self._plant_choice = chooser.choose("plant", "plant", tables.plant)
+        with problems.under("plant"):
+            if plant:
+                self.plant = plant.build(context)
+        sound = hasattr(self, "plant") and not any(p.place.startswith("plant") for p in problems)
+        self._controller = chooser.choose("controller", "controller", tables.controller)
+        self._combiners = self._choose_combiners(chooser, tables, sound)
+        self._simulator = self._choose_simulator(chooser, tables)
+        self._drivers = chooser.drivers(tables.devices)
+        self.advisors: list[Brief] = []
+        for name, section in tables.advisors.items():
+            with problems.under(f"advisors.{name}"):
+                seed, model = self.settings.seed, plant if sound else None
+                self.advisors.append(brief_for(name, section, path.parent, context, model, seed))
+        if sound:
+            self._try_building(problems)
+        if problems:
+            problems += Panel.examine(self.advisors, self.plant if sound else None)
+        problems.raise_any(str(path))
+
+    def check(self) -> list[str]:
+        """Try the advisors too, each in its own process, and return what the site promises."""
+        Panel.examine(self.advisors, self.plant).raise_any(str(self.path))
+        lines = [f"One tick every {format_duration(self.settings.period)}.", *self.plant.describe()]
+        lines += self.make_combiner().describe() or ["With no advisor, the controller acts alone."]
+        return lines + [line for driver in self.make_drivers() for line in driver.describe()]
+
+    def simulate(
+        self, duration: str | None = None, *, wire: bool = False, watch: Watcher | None = None
+    ) -> Summary:
+        """Run in simulated time, and return the summary. `watch` sees each tick's record."""
+        duration_s = _seconds(duration)
+        with self.open(wire=wire) as session:
+            assert session.simulator is not None
+            return session.run(duration_s or session.simulator.duration_s, watch)
+
+    def run(self, duration: str | None = None, *, watch: Watcher | None = None) -> Summary:
+        """Run on the wall clock: the devices if the site lists any, or else its simulator."""
+        duration_s = _seconds(duration)
+        with self.open(real_time=True) as session:
+            return session.run(duration_s, watch)
+
+    def hindsight(self, duration: str | None = None) -> float | None:
+        """Return the least cost of the simulated run, had its whole future been known."""
+        simulator = self.make_simulator()
+        return simulator.hindsight(_seconds(duration) or simulator.duration_s)
+
+    def open(self, *, real_time: bool = False, wire: bool = False) -> Session:
+        """Start the advisors and the equipment, to run or step in a `with` block."""
+        period_ns = round(self.settings.period * NS_PER_S)
+        if real_time and self._drivers:
+            interlock = self.plant.interlock(instant=False)
+            return Session(self, RealClock(period_ns), self._connect_devices, interlock, None)
+        simulator = self.make_simulator()
+        clock = (RealClock if real_time else VirtualClock)(period_ns, simulator.start_time)
+        connect = partial(self._emulator(simulator) if wire else _directly, self, simulator)
+        interlock = None
+        if wire or not simulator.instant:
+            interlock = self.plant.interlock(instant=simulator.instant)
+        return Session(self, clock, connect, interlock, simulator)
+
+    def make_controller(self) -> Trusted:
+        assert self._controller is not None
+        controller = self._controller.build(self.plant)
+        if not callable(getattr(controller, "propose", None)):
+            raise InputError(Problem("use", "it has no propose(observation) method. Add one."))
+        call_optional(controller, "seed", stream(self.settings.seed, "controller"))
+        return Trusted(self.plant, controller)
+
+    def make_combiner(self) -> Chain:
+        combiners = {}
+        heard = tuple(brief.name for brief in self.advisors)
+        for name, choice in self._combiners.items():
+            combiners[name] = choice.build(Setup(self.plant, self.make_controller, heard))
+            heard = ()
+        return Chain(combiners if self.advisors else {})
+
+    def make_simulator(self) -> Simulator:
+        if self._simulator is None:
+            message = "this plant has no simulator. List its [devices] and use `run`."
+            raise InputError(Problem("simulator", message, str(self.path)))
+        simulator: Simulator = self._simulator.build(self.plant)
+        simulator.seed(stream(self.settings.seed, "simulator"))
+        return simulator
+
+    def make_drivers(self) -> list[Driver]:
+        return [driver(self.plant, devices) for driver, devices in self._drivers.values()]
+
+    def _connect_devices(self) -> Equipment:
+        drivers = self.make_drivers()
+        for started, driver in enumerate(drivers):
+            try:
+                driver.start()
+            except BaseException:
+                Devices(drivers[:started]).close(self.plant.safe(None))
+                raise
+        return Devices(drivers)
+
+    def _emulator(self, simulator: Simulator) -> Any:
+        driver = next(iter(self._drivers), simulator.driver)
+        if driver is None or driver not in registry.names("emulator"):
+            message = "this site's devices have no emulation. Simulate without --wire."
+            raise InputError(Problem("--wire", message, str(self.path)))
+        return registry.find(driver, "emulator").load()
+
+    def _site_settings(self, table: Table, problems: Problems) -> SiteSettings:
+        with problems.under("site"):
+            return validate(SiteSettings, table, self.path.parent)
+        stand_in = {"period": "1min"}
+        found = salvage(SiteSettings, stand_in | table, self.path.parent)
+        return found or SiteSettings.model_validate(stand_in)
+
+    def _choose_combiners(
+        self, chooser: Chooser, tables: Sections, sound: bool
+    ) -> dict[str, Choice]:
+        has_account = not sound or self.plant.terms() is not None
+        return chooser.combiners(tables.combiner, "budget" if has_account else "limits-only")
+
+    def _choose_simulator(self, chooser: Chooser, tables: Sections) -> Choice | None:
+        default = tables.plant.get("use")
+        if default in registry.names("simulator") or (tables.simulator and self._plant_choice):
+            return chooser.choose("simulator", "simulator", {"use": default, **tables.simulator})
+        return None
+
+    def _try_building(self, problems: Problems) -> None:
+        """Build each part once, since only its constructor knows whether it suits the plant."""
+        with problems.under("controller"):
+            if self._controller:
+                self.make_controller()
+                with problems.under("combiner"):
+                    self.make_combiner()
+        with problems.under("simulator"):
+            if self._simulator:
+                self._simulator.build(self.plant)
+        with problems.under("devices"):
+            if not any(problem.place.startswith("devices") for problem in problems):
+                self.make_drivers()
+
+
+_REQUIRED: Table = {"site": {}, "plant": {}, "controller": {}}
+
+
+def _directly(site: Site, simulator: Simulator) -> Equipment:
+    return Simulated(simulator)
+
+
+def _seconds(duration: str | None) -> float | None:
+    if duration is None:
+        return None
+    try:
+        if seconds := parse_duration(duration):
+            return seconds
+        raise ValueError("give a time longer than zero.")
+    except ValueError as error:
+        raise InputError(Problem("--for", str(error))) from None

@@ -1,0 +1,114 @@
+"""The site file as text and tables: reading it, overriding it, and its outer shape."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from steadyhand.runtime.problems import InputError, Problem, suggest
+from steadyhand.runtime.settings import Duration, Section
+
+Table: TypeAlias = dict[str, Any]
+
+_LARGEST_BYTES = 4_000_000
+
+
+def _zone(name: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(name))
+    except (KeyError, ValueError, OSError):
+        hint = suggest(str(name), available_timezones())
+        if not hint.startswith("Did"):
+            hint = 'Give a name such as "Europe/Amsterdam".'
+        raise ValueError(f"no time zone is named {name!r}. {hint}") from None
+
+
+class SiteSettings(Section):
+    name: str = Field("", description="What to call the site in output.")
+    period: Duration = Field(description='Time between ticks, such as "500ms" or "5min".')
+    timezone: Annotated[ZoneInfo, BeforeValidator(_zone)] = Field(
+        ZoneInfo("UTC"), description="The zone of tariffs, and of times that carry no offset."
+    )
+    seed: int = Field(0, ge=0, strict=True, description="A seed gives one simulated result.")
+
+    @field_validator("period")
+    @classmethod
+    def _in_range(cls, period_s: float) -> float:
+        if not 1e-4 <= period_s <= 86400:
+            raise ValueError('give a period between "100us" and "1d".')
+        return period_s
+
+
+class Sections(Section):
+    site: Table = Field(description="The table with the site's period and time zone.")
+    plant: Table = Field(description="The table that says what is controlled.")
+    controller: Table = Field(description="The table that names the trusted controller.")
+    advisors: dict[str, Table] = Field({}, description="Untrusted policies, by name.")
+    combiner: Table = Field({}, description="How advice is used.")
+    simulator: Table = Field({}, description="What stands in for the devices.")
+    devices: dict[str, Table] = Field({}, description="Real devices, by the plant's part.")
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise ValueError(f"it is over {_LARGEST_BYTES // 10**6} MB")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        message = f"cannot be read ({error.strerror}). Check the path."
+    except UnicodeDecodeError:
+        message = "is not UTF-8 text. Save it as UTF-8."
+    except (ValueError, RecursionError) as error:
+        message = f"is not valid TOML: {error}. Mend that; text needs quotes."
+    raise InputError(Problem("", message, str(path)))
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """Split `KEY=VALUE`. A value that is not TOML is text, since shells eat quotes."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise InputError(Problem("--set", f"found {text!r}. Write KEY=VALUE, as in site.seed=3."))
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except (ValueError, RecursionError):
+        return key, value
+
+
+def assign(document: Table, overrides: Mapping[str, Any]) -> None:
+    for dotted, value in overrides.items():
+        *tables, last = dotted.split(".")
+        table = document
+        for key in tables:
+            table = table.setdefault(key, {})
+            if not isinstance(table, dict):
+                message = f"{key} is a value, not a table. Set the whole of it."
+                raise InputError(Problem(dotted, message, "--set"))
+        table[last] = value
+
+
+def choose(
+    document: Table, controller: str | None, combiner: str | None, advisors: Sequence[str] | None
+) -> None:
+    """Replace the site's choice of plugins. One that the site already uses keeps its settings."""
+    for key, name in (("controller", controller), ("combiner", combiner)):
+        if name is not None:
+            document[key] = _section_for(name, [document.get(key)])
+    if advisors is not None:
+        present = document.get("advisors")
+        sections = list(present.values()) if isinstance(present, dict) else []
+        chosen = document["advisors"] = {}
+        for name in (name for name in advisors if name != "none"):
+            label = name.rpartition(":")[2]
+            label += f"-{len(chosen) + 1}" * (label in chosen)
+            chosen[label] = _section_for(name, sections)
+
+
+def _section_for(name: str, sections: Sequence[object]) -> Table:
+    for section in sections:
+        if isinstance(section, dict) and section.get("use") == name:
+            return dict(section)
+    # A file named on the command line is relative to the shell, not to the site.
+    return {"use": str(Path(name).absolute()) if ".py:" in name else name}

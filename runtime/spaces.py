@@ -1,0 +1,96 @@
+"""Named views of the flat vectors that pass between equipment, plants and policies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[np.float64]
+Action: TypeAlias = Vector
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """A quantity with one value for each of `parts`, or a single value if there are none."""
+
+    name: str
+    unit: str
+    description: str
+    parts: tuple[str, ...] = ()
+
+
+class Layout:
+    """Where each field lies in a vector."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.fields = tuple(fields)
+        self.where: dict[str, slice | int] = {}
+        self.size = 0
+        for field in fields:
+            start, self.size = self.size, self.size + (len(field.parts) or 1)
+            self.where[field.name] = slice(start, self.size) if field.parts else start
+
+    def positions(self, part: str) -> dict[str, int]:
+        """Return the index of each value that belongs to `part`, by field name."""
+        return {
+            field.name: where.start + field.parts.index(part)
+            for field, where in zip(self.fields, self.where.values(), strict=True)
+            if isinstance(where, slice) and part in field.parts
+        }
+
+    def missing(self) -> Vector:
+        """Return a vector in which no value is known."""
+        return np.full(self.size, np.nan)
+
+
+class Observation:
+    """What is known at one tick. It never changes, and all its values are finite.
+
+    `tick` counts periods on the monotonic clock and measures durations. `time` is Unix time in
+    seconds, for calendars and tariffs; it may jump.
+    """
+
+    __slots__ = ("layout", "tick", "time", "vector")
+
+    def __init__(self, layout: Layout, vector: Vector, tick: int, time: float) -> None:
+        vector.setflags(write=False)
+        self.layout = layout
+        self.vector = vector
+        self.tick = tick
+        self.time = time
+
+    def __getitem__(self, name: str) -> Any:
+        """Return a field: an array with one value per part, or a float."""
+        try:
+            return self.vector[self.layout.where[name]]
+        except KeyError:
+            raise KeyError(f"no field {name!r}; there are {', '.join(self.layout.where)}") from None
+
+
+Readings: TypeAlias = Observation
+"""What equipment reports, in the plant's `readings` layout. A missing value is NaN."""
+
+
+@dataclass(frozen=True, slots=True)
+class ActionSpace:
+    """The quantity that is commanded, and its range for each part."""
+
+    field: Field
+    low: Vector
+    high: Vector
+
+    def __post_init__(self) -> None:
+        self.low.setflags(write=False)
+        self.high.setflags(write=False)
+
+
+def as_finite(value: object, shape: tuple[int, ...]) -> Vector:
+    """Return a policy's output as a new array, or raise a ValueError that says what is wrong."""
+    array = np.array(value, dtype=np.float64, ndmin=1)
+    if array.shape != shape:
+        raise ValueError(f"it returned shape {array.shape} where {shape} is needed")
+    if not np.isfinite(array).all():
+        raise ValueError("it returned NaN or infinity")
+    return array
