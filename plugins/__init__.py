@@ -1,0 +1,3 @@
+"""The built-in plants, policies, combiners and studies."""
+
+__all__: list[str] = []

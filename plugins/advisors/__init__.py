@@ -1,0 +1,3 @@
+"""Policies that run untrusted."""
+
+__all__: list[str] = []

@@ -1,0 +1,54 @@
+"""What this package offers, through the same hooks as any other."""
+
+from steadyhand.runtime.hookspecs import Offers, hookimpl
+
+_HERE = "steadyhand.plugins"
+
+
+@hookimpl
+def steadyhand_plants() -> Offers:
+    return {
+        "garage": f"{_HERE}.plants.garage.plant:Garage",
+        "linear": f"{_HERE}.plants.linear.plant:Linear",
+    }
+
+
+@hookimpl
+def steadyhand_controllers() -> Offers:
+    return {
+        "earliest-deadline": f"{_HERE}.controllers.priority:EarliestDeadline",
+        "fair-share": f"{_HERE}.controllers.fair_share:FairShare",
+        "least-laxity": f"{_HERE}.controllers.priority:LeastLaxity",
+        "lqr": f"{_HERE}.controllers.lqr:Lqr",
+    }
+
+
+@hookimpl
+def steadyhand_advisors() -> Offers:
+    return {
+        "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
+        "turncoat": f"{_HERE}.advisors.turncoat:Turncoat",
+    }
+
+
+@hookimpl
+def steadyhand_combiners() -> Offers:
+    return {
+        "budget": f"{_HERE}.combiners.budget:Budget",
+        "limits-only": f"{_HERE}.combiners.limits_only:LimitsOnly",
+    }
+
+
+@hookimpl
+def steadyhand_templates() -> Offers:
+    return {
+        "garage": f"{_HERE}:templates/garage.toml",
+        "linear": f"{_HERE}:templates/linear.toml",
+    }
+
+
+@hookimpl
+def steadyhand_commands() -> Offers:
+    return {
+        "demo": f"{_HERE}.studies.demo:demo",
+    }

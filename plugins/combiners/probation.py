@@ -1,0 +1,44 @@
+"""Benches an advisor that does badly on a trial run, so that it cannot spend every allowance.
+
+    S' = clip(γ·S + gain, −0.2·b, b)        benched while S < −0.1·b
+
+The floor lets trust return soon after a long bad spell. This is a heuristic: the promise does not
+rest on it.
+"""
+
+import math
+
+from steadyhand.runtime.accounts import Trial
+from steadyhand.runtime.contracts import Plant, Transition
+from steadyhand.runtime.spaces import Action, Observation
+
+_BENCHED_BELOW = -0.1
+_FLOOR = -0.2
+
+
+class Probation:
+    def __init__(self, plant: Plant, trial: Trial, stake: float, memory_s: float) -> None:
+        self._plant = plant
+        self._trial = trial
+        self._stake = stake
+        self._decay_per_tick = math.exp(-plant.context.period_s / memory_s)
+        self._score = 0.0
+        self._proposal: Action | None = None
+        self.step: tuple[Observation, Transition | None] = (trial.observation, None)
+
+    @property
+    def benched(self) -> bool:
+        return self._score < _BENCHED_BELOW * self._stake
+
+    def hear(self, proposal: Action) -> None:
+        """Take the action for the trial. It stands until another comes."""
+        self._proposal = proposal
+
+    def settle(self, observation: Observation) -> None:
+        before = self._trial.observation
+        proposal = self._plant.safe(before) if self._proposal is None else self._proposal
+        action = self._plant.project(before, proposal).action
+        gain = self._trial.settle(observation, action)
+        score = self._score * self._decay_per_tick ** (observation.tick - before.tick) + gain
+        self._score = min(max(_FLOOR * self._stake, score), self._stake)
+        self.step = (self._trial.observation, Transition(before, action, self._trial.observation))

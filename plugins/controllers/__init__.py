@@ -1,0 +1,3 @@
+"""Trusted policies."""
+
+__all__: list[str] = []

@@ -1,0 +1,120 @@
+"""Numbers, flags and times from a table's cells. A spelling is judged by the whole column."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TypeAlias
+
+from steadyhand.plugins.files.times import day_comes_first, is_ambiguous, parse_time
+from steadyhand.runtime.problems import Problems
+
+Moment: TypeAlias = datetime
+
+_MOST_PROBLEMS = 25
+_BLANK = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
+_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+class Columns:
+    """Cells by column. Mistakes are noted, read as None, and raised together by `raise_any`."""
+
+    def __init__(
+        self,
+        path: Path,
+        cells: Mapping[str, Sequence[str]],
+        titles: Mapping[str, str],
+        places: Sequence[str],
+        separator: str = ",",
+    ) -> None:
+        self._path = path
+        self._cells = cells
+        self._titles = titles
+        self._places = places
+        self._separator = separator
+        self._complaints: list[tuple[int, str | None, str]] = []
+
+    def texts(self, name: str) -> Sequence[str]:
+        for row, cell in enumerate(self._cells[name]):
+            if not cell:
+                self.complain(row, name, "is empty. Fill it in, or remove the row")
+        return self._cells[name]
+
+    def numbers(
+        self, name: str, low: float = -math.inf, high: float = math.inf, *, optional: bool = False
+    ) -> list[float | None]:
+        with_commas = [cell for cell in self._cells[name] if "," in cell]
+        unclear = self._separator != ";" and all(map(_THOUSANDS.fullmatch, with_commas))
+        numbers: list[float | None] = [None] * len(self._places)
+        for row, cell in self._filled(name, optional):
+            try:
+                number = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+            except ValueError:
+                number = math.nan
+            if not math.isfinite(number):
+                self.complain(row, name, f"found {cell!r:.40}. Give a plain number, such as 12.5")
+            elif unclear and "," in cell:
+                self.complain(row, name, f"the comma in {cell} is ambiguous. Use a decimal point")
+            elif not low <= number <= high:
+                self.complain(row, name, f"found {cell}. Give a number from {low:g} to {high:g}")
+            else:
+                numbers[row] = number
+        return numbers
+
+    def flags(self, name: str, *, default: bool) -> list[bool]:
+        """Read true or false; an empty cell is false, and a column that is absent is `default`."""
+        flags = [default and not any(self._cells[name])] * len(self._places)
+        for row, cell in self._filled(name, optional=True):
+            if cell.casefold() not in _FLAGS:
+                self.complain(row, name, f"found {cell!r:.40}. Give true or false")
+            flags[row] = _FLAGS.get(cell.casefold(), False)
+        return flags
+
+    def moments(
+        self, names: Sequence[str], optional: Sequence[str] = ()
+    ) -> list[list[Moment | None]]:
+        """Read columns of times, which together must show whether day or month comes first."""
+        day_first = day_comes_first(c for name in (*names, *optional) for c in self._cells[name])
+        columns = []
+        for name in (*names, *optional):
+            moments: list[Moment | None] = [None] * len(self._places)
+            for row, cell in self._filled(name, name in optional):
+                if day_first is None and is_ambiguous(cell):
+                    remedy = "Write dates as in 2019-05-01"
+                    self.complain(row, name, f"{cell} could have day or month first. {remedy}")
+                    return [[None] * len(self._places) for _ in (*names, *optional)]
+                try:
+                    moments[row] = parse_time(cell, day_first=bool(day_first))
+                except (ValueError, OverflowError):
+                    remedy = "Write a time as in 2019-05-01 08:30:00-07:00"
+                    self.complain(row, name, f"found {cell!r:.40}. {remedy}")
+            columns.append(moments)
+        return columns
+
+    def complain(self, row: int, name: str | None, message: str) -> None:
+        self._complaints.append((row, name, message))
+
+    def raise_any(self) -> None:
+        problems = Problems()
+        if not self._places:
+            problems.add("", "has no rows of data. Give a file with at least one.")
+        complaints = sorted(self._complaints, key=lambda complaint: complaint[0])
+        for row, name, message in complaints[:_MOST_PROBLEMS]:
+            problems.add(
+                self._places[row] + (f", {self._titles[name]}" if name else ""), f"{message}."
+            )
+        if (more := len(complaints) - _MOST_PROBLEMS) > 0:
+            problems.add("", f"and {more} more mistakes further on.")
+        problems.raise_any(str(self._path))
+
+    def _filled(self, name: str, optional: bool) -> list[tuple[int, str]]:
+        filled = []
+        for row, cell in enumerate(self._cells[name]):
+            if cell.casefold() not in _BLANK:
+                filled.append((row, cell))
+            elif not optional:
+                self.complain(row, name, "has no value. Fill it in, or remove the row")
+        return filled

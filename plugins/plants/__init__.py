@@ -1,0 +1,3 @@
+"""Models of what is controlled."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Electric cars that charge under shared limits."""
+
+__all__: list[str] = []

@@ -1,0 +1,124 @@
+"""The garage's side of the budget.
+
+Unmet need is never known, but the penalty π on the whole need is the same for every policy. So
+energy is booked when it is delivered, at p − π a kWh, and the allowance is a share of the
+shadow's bill. With e and ē a car's energy, real and in the shadow:
+
+    Φ = (π − p_min)·Σ (e − ē)⁺        κ = the shadow's pilots, topped up for cars that are behind
+
+The shadow only learns a car's need when the real car stops, so the bound is measured, not proved,
+and a tenth of the stake is held back.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from steadyhand.plugins.plants.garage.imagined import power_kw
+from steadyhand.plugins.plants.garage.shadow import Shadow
+from steadyhand.plugins.plants.garage.trial import GarageTrial
+from steadyhand.runtime.accounts import Account, Exposure, Statement, Terms, Trial
+from steadyhand.runtime.contracts import Policy
+from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.spaces import Action, Observation
+
+if TYPE_CHECKING:
+    from steadyhand.plugins.plants.garage.plant import Garage
+
+# A car may be this far behind the shadow: little near its stated departure, more before.
+_BEHIND_LEAST_KWH, _BEHIND_KWH_PER_H, _BEHIND_MOST_KWH = 2.0, 3.0, 10.0
+_LEAVES_EARLY_H = 1.0
+
+
+class GarageAccount(Account):
+    def __init__(self, garage: "Garage", controller: Policy, terms: Terms) -> None:
+        self._garage = garage
+        self._controller = controller
+        self._penalty = garage.settings.unmet_penalty_per_kwh
+        self._tick_h = garage.context.period_s / 3600
+        if self._penalty < (least := (1 + terms.allowance) * garage.settings.price.highest):
+            raise InputError(
+                Problem(
+                    "",
+                    f"the budget needs plant.unmet_penalty_per_kwh to be at least {least:.4g}, the "
+                    "highest price plus the allowance; below that, withholding energy would count "
+                    "as a saving. Raise it.",
+                )
+            )
+
+    def settle(self, observation: Observation, applied: Action | None) -> Statement:
+        if applied is None:
+            self._shadow = Shadow(self._garage, self._controller, observation)
+            statement = Statement([])
+        else:
+            statement = self._shadow.catch_up(observation)
+            self._closing = (self._shadow.cars.snapshot(), self._shadow.need_kwh)
+            self._shadow.decide(observation)
+        cars = self._shadow.cars
+        self._coming_kwh = cars.coming_kwh(self._shadow.need_kwh, 1)
+        behind_kwh = cars.energy_kwh + self._coming_kwh - observation["delivered_kwh"]
+        self._behind_kwh = behind_kwh * observation["plugged"]
+        """How far each real car would trail the shadow after a tick of nothing."""
+        return statement
+
+    def exposure(self, observation: Observation, action: Action) -> Exposure:
+        step_kwh = power_kw(observation, action) * self._tick_h
+        ahead_kwh = float(np.maximum(step_kwh - self._behind_kwh, 0).sum())
+        price, shadow_kwh = float(observation["price"]), float(self._coming_kwh.sum())
+        return Exposure(
+            excess=(self._penalty - price) * (shadow_kwh - float(step_kwh.sum())),
+            reserve=(self._penalty - self._garage.settings.price.lowest) * ahead_kwh,
+            basis=price * shadow_kwh,
+        )
+
+    def recovery(self, observation: Observation) -> Action:
+        garage = self._garage
+        copied = self._copy_shadow(observation)
+        level_a = np.minimum(self._current_to_close(observation, 0.0), observation["ceiling_a"])
+        topped_up = garage.room(observation).share(
+            copied, garage.grid.round_down(level_a), garage.queue(observation)
+        )
+        return garage.project(observation, topped_up).action
+
+    def guard(self, observation: Observation, action: Action) -> Action:
+        """Give a car that is too far behind the shadow a floor, at most the shadow's own pilot."""
+        garage = self._garage
+        left_h = np.maximum(observation["stay_h"] - observation["parked_h"] - _LEAVES_EARLY_H, 0)
+        allowed_kwh = np.minimum(_BEHIND_LEAST_KWH + _BEHIND_KWH_PER_H * left_h, _BEHIND_MOST_KWH)
+        floor_a = garage.grid.round_up(self._current_to_close(observation, allowed_kwh))
+        if not np.count_nonzero(floor_a * observation["wanting"] > action):
+            return action
+        floor_a = np.maximum(
+            np.minimum(floor_a, self._copy_shadow(observation)), observation["floor_a"]
+        )
+        if not np.count_nonzero(floor_a > action):
+            return action
+        wanted = np.minimum(action, observation["ceiling_a"])
+        pilots = garage.room(observation).share(floor_a, wanted, garage.queue(observation))
+        return garage.project(observation, pilots).action
+
+    def trial(self, observation: Observation) -> Trial:
+        return GarageTrial(
+            self._garage, observation, lambda: (*self._closing, self._shadow.need_kwh)
+        )
+
+    def describe(self) -> Sequence[str]:
+        return [
+            f"Cost is the bill, plus {self._penalty:g} for each kWh that a car wanted and did not "
+            "get, booked as energy is delivered. The allowance is a share of the bill.",
+            "The bound is measured, with fair-share as the controller, and not proved. Time with "
+            "unreachable chargers, in safe mode or stopped is outside it.",
+        ]
+
+    def _copy_shadow(self, observation: Observation) -> Action:
+        pilots = self._shadow.cars.pilots * self._shadow.cars.observation["wanting"]
+        pilots = self._garage.project(observation, pilots).action
+        unoffered: Action = np.minimum(pilots, observation["ceiling_a"])
+        return unoffered
+
+    def _current_to_close(self, observation: Observation, allowed_kwh: object) -> Action:
+        """Return the current that would bring each car within `allowed_kwh` of the shadow."""
+        short_kwh = np.maximum(self._behind_kwh - allowed_kwh, 0)
+        current_a: Action = short_kwh / (observation["kw_per_a"] * self._tick_h)
+        return current_a

@@ -1,0 +1,114 @@
+"""Fits pilots under the limits. Every controller, the planner and the projection use this."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steadyhand.plugins.plants.garage.limits import Limit
+from steadyhand.runtime.spaces import Action, Vector
+
+Order = NDArray[np.intp]
+
+_SLACK = 1e-9  # as a share of a limit: rounding only
+_NEARLY_A = 1e-6
+
+
+class Grid:
+    """The pilots that each charger can give, and the limits that they share."""
+
+    def __init__(self, pilots_a: Sequence[list[float]], limits: Sequence[Limit]) -> None:
+        self.pilots_a = pilots_a
+        self.least_a = np.array([pilots[1] for pilots in pilots_a])
+        self.most_a = np.array([pilots[-1] for pilots in pilots_a])
+        self._ladder = np.array(sorted({pilot for pilots in pilots_a for pilot in pilots}))
+        self._down = np.array([[p[bisect_right(p, a) - 1] for p in pilots_a] for a in self._ladder])
+        self._columns = np.arange(len(pilots_a))
+        self.levels = np.maximum(self._down[1:], self.least_a)
+        """Rounds of sharing: each charger's least pilot, then its best one up to each level."""
+        self._up = np.array(
+            [[next((x for x in p if x >= a), p[-1]) for p in pilots_a] for a in self._ladder]
+        )
+
+        rows, self.row_limits = [], []
+        for limit in limits:
+            for chord in limit.rows():
+                if chord @ self.most_a[limit.chargers] > 1 + _SLACK:
+                    rows.append(np.zeros(len(pilots_a)))
+                    rows[-1][limit.chargers] = chord
+                    self.row_limits.append(limit)
+        if not rows:  # nothing can bind, and one empty row spares every user that case
+            rows, self.row_limits = [np.zeros(len(pilots_a))], [limits[0]]
+        self.shares = np.array(rows)
+        """By row and charger: the share of the row's limit that one ampere takes."""
+        self.terms = [[(r, s) for r, s in enumerate(col) if s] for col in self.shares.T.tolist()]
+
+    def round_down(self, current_a: Vector) -> Action:
+        """Return each charger's highest pilot at or under a current that is not negative."""
+        rungs = self._ladder.searchsorted(current_a + _NEARLY_A) - 1
+        pilots: Action = self._down[rungs, self._columns]
+        return pilots
+
+    def round_up(self, current_a: Vector) -> Action:
+        """Return each charger's lowest pilot at or over a current, or else its highest."""
+        rungs = self._ladder[:-1].searchsorted(current_a - _NEARLY_A)
+        pilots: Action = self._up[rungs, self._columns]
+        return pilots
+
+
+class Room:
+    """The limits at one moment. A charger counts at the larger of its pilot and `reserved_a`."""
+
+    __slots__ = ("_grid", "_headroom", "_reserved_a")
+
+    def __init__(self, grid: Grid, reserved_a: Vector, headroom: Vector) -> None:
+        self._grid = grid
+        self._reserved_a = reserved_a
+        self._headroom = headroom + _SLACK
+
+    def slack(self, pilots: Action) -> Vector:
+        """Return the share of each row's limit that is still free."""
+        free: Vector = self._headroom - self._grid.shares.dot(np.maximum(pilots, self._reserved_a))
+        return free
+
+    def fits(self, pilots: Action) -> bool:
+        return not np.count_nonzero(self.slack(pilots) < 0)
+
+    def serve(self, base: Action, wanted: Action, order: Order) -> Action:
+        """Raise each charger in turn from `base`, as far towards `wanted` as still fits."""
+        pilots, slack = base.copy(), self.slack(base).tolist()
+        turns = order[(wanted > base)[order]]
+        counted = np.maximum(base, self._reserved_a)[turns].tolist()
+        for charger, wanted_a, counted_a in zip(
+            turns.tolist(), wanted[turns].tolist(), counted, strict=True
+        ):
+            terms = self._grid.terms[charger]
+            pilot_a = wanted_a
+            for row, share in terms:
+                if (pilot_a - counted_a) * share > slack[row]:
+                    pilot_a = counted_a + slack[row] / share
+            if pilot_a < wanted_a:
+                steps = self._grid.pilots_a[charger]
+                pilot_a = steps[max(0, bisect_right(steps, pilot_a) - 1)]
+                if pilot_a <= pilots[charger]:
+                    continue
+            pilots[charger] = pilot_a
+            if pilot_a > counted_a:
+                for row, share in terms:
+                    slack[row] -= (pilot_a - counted_a) * share
+        return pilots
+
+    def share(self, base: Action, wanted: Action, order: Order) -> Action:
+        """Raise all chargers from `base` towards `wanted` together, a step a round, in `order`."""
+        pilots, levels = base, self._grid.levels
+        wanted = np.maximum(base, wanted)
+        while not self.fits(wanted) and len(levels):
+            rounds = np.maximum(np.minimum(levels, wanted), pilots)
+            loads = np.maximum(rounds, self._reserved_a).dot(self._grid.shares.T)
+            # Whole rounds that fit are taken at once; the first that does not goes by turns.
+            first = int((loads > self._headroom).any(axis=1).argmax())
+            pilots = self.serve(rounds[first - 1] if first else pilots, rounds[first], order)
+            wanted = np.where(pilots < rounds[first], pilots, wanted)
+            levels = levels[first + 1 :]
+        return wanted

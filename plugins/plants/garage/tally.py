@@ -1,0 +1,50 @@
+"""A garage's bill and violations, from measurements alone."""
+
+import numpy as np
+
+from steadyhand.plugins.plants.garage.fields import Ports, Reports
+from steadyhand.plugins.plants.garage.limits import Limit
+from steadyhand.runtime.contracts import Outcome, Tally
+from steadyhand.runtime.spaces import Action, Observation, Readings
+
+_METER_ERROR = 0.01
+
+
+class GarageTally(Tally):
+    """Cost is the bill: what a car still wanted when it left cannot be measured."""
+
+    def __init__(self, limits: list[Limit]) -> None:
+        self._limits = limits
+        self._previous: Observation | None = None
+        self._bill = self._delivered_kwh = 0.0
+        self._violations = self._pauses = self._cars = 0
+
+    def add(self, readings: Readings, observation: Observation, applied: Action) -> None:
+        ports = Ports.of(observation)
+        if self._previous:
+            self._delivered_kwh += (energy_kwh := float(ports.last_kwh.sum()))
+            self._bill += energy_kwh * float(self._previous["price"])
+            same_car = ports.visit == self._previous["visit"]
+            paused = (self._previous["pilot_a"] > 0) & (ports.pilot_a == 0)
+            self._pauses += int(np.count_nonzero(paused & same_car & (ports.wanting > 0)))
+        self._previous = observation
+        self._cars = int(ports.visit.sum())
+        reports = Reports.of(readings.vector, applied.size)
+        currents_a = np.nan_to_num(
+            np.stack([reports.current_l1_a, reports.current_l2_a, reports.current_l3_a], axis=1)
+        )
+        self._violations += any(
+            abs((limit.phasors * currents_a[limit.chargers]).sum())
+            > limit.rating * (1 + _METER_ERROR)
+            for limit in self._limits
+        )
+
+    def outcome(self) -> Outcome:
+        figures = {
+            "delivered_kwh": self._delivered_kwh,
+            "needed_kwh": None,
+            "pauses": self._pauses,
+            "cars": self._cars,
+            "bill": self._bill,
+        }
+        return Outcome(self._bill, self._violations, figures)

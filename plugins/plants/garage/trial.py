@@ -1,0 +1,51 @@
+"""An advisor's own run on hungry cars, scored against the trusted shadow as each car leaves."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from steadyhand.plugins.plants.garage.imagined import Imagined
+from steadyhand.runtime.accounts import Trial
+from steadyhand.runtime.spaces import Action, Observation, Vector
+
+if TYPE_CHECKING:
+    from steadyhand.plugins.plants.garage.plant import Garage
+
+Closing = tuple[Imagined, Vector, Vector]
+"""The trusted shadow and the known needs as the last tick ended, and the needs for this one."""
+
+
+class GarageTrial(Trial):
+    def __init__(
+        self, garage: "Garage", scene: Observation, closing: Callable[[], Closing]
+    ) -> None:
+        self._garage = garage
+        self._closing = closing
+        self._scene = self.observation = scene
+        self._cars = Imagined(garage, scene)
+        self._curves: list[list[tuple[float, float]]] = [[(0.0, 0.0)] for _ in garage.chargers]
+        """Each car's energy and value whenever the price changed."""
+
+    def settle(self, observation: Observation, action: Action) -> float:
+        trusted, need_kwh, next_need_kwh = self._closing()
+        cars, before = self._cars, self._scene
+        cars.act(action)
+        cars.charge(need_kwh, observation.tick - before.tick)
+        stayed = (observation["visit"] == before["visit"]) & (observation["plugged"] > 0)
+        left = (before["plugged"] > 0) & ~stayed
+        repriced = observation["price"] != before["price"]
+        for port in (before["plugged"] if repriced else left).nonzero()[0]:
+            self._curves[port].append((cars.energy_kwh[port], cars.value[port]))
+        gain = 0.0
+        for port in left.nonzero()[0]:
+            # Energy counts only as far as the car is known to have wanted it.
+            wanted_kwh = need_kwh[port]
+            if np.isinf(wanted_kwh):
+                wanted_kwh = max(before["delivered_kwh"][port], trusted.energy_kwh[port])
+            energies_kwh, values = zip(*self._curves[port], strict=True)
+            gain += float(np.interp(wanted_kwh, energies_kwh, values) - trusted.value[port])
+            self._curves[port] = [(0.0, 0.0)]
+        self._scene = observation
+        self.observation = cars.look(observation, next_need_kwh)
+        return gain

@@ -1,0 +1,3 @@
+"""A linear plant with a quadratic cost."""
+
+__all__: list[str] = []

@@ -1,0 +1,117 @@
+"""The linear plant's side of the budget. With e = x − x̄ the gap to the shadow:
+
+    κ = ū − K·e        Φ = (1 + 1/λ)·eᵀPe
+
+Recovery is covered because ‖y + d‖² ≤ (1+λ)‖y‖² + (1 + 1/λ)‖d‖². The next gap, A·e + B·(u − ū),
+does not involve the disturbance, so that needs no bound. The promise is proved, provided that
+A and B are exact, no tick is skipped, and recovery stays within the input limits.
+"""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from steadyhand.plugins.plants.linear.model import Model
+from steadyhand.runtime.accounts import Account, Entry, Exposure, Statement, Terms, Trial
+from steadyhand.runtime.contracts import Plant, Policy, Transition
+from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.spaces import Action, Observation, Vector
+
+log = logging.getLogger(__name__)
+
+_HOPELESS_STAKES = 100  # a trial this far from the shadow starts again, before it overflows
+
+
+class LinearAccount(Account):
+    _real: Observation
+    _shadow: Observation
+    _shadow_action: Action
+    _shadow_cost: float
+
+    def __init__(self, plant: Plant, model: Model, controller: Policy, terms: Terms) -> None:
+        if not terms.allowance:
+            message = "the linear plant's reserve is infinite at 0. Give a positive allowance."
+            raise InputError(Problem("allowance", message))
+        self.model = model
+        self.stake = terms.stake
+        self._plant = plant
+        self._controller = controller
+        self._reserve_matrix = (1 + 1 / terms.allowance) * model.cost_to_go
+        self._saturated = False
+        self.gap: Vector = np.zeros(len(model.a))
+        self.settled_cost, self.settled_action = 0.0, plant.safe(None)
+        """The shadow's, in the tick before this one."""
+
+    def settle(self, observation: Observation, applied: Action | None) -> Statement:
+        entries = []
+        if applied is None:
+            self._shadow = observation
+        else:
+            ticks = observation.tick - self._real.tick
+            self.settled_cost, self.settled_action = self._shadow_cost, self._shadow_action
+            cost = self.model.cost(self._real["state"], applied)
+            entries = [Entry(cost, self._shadow_cost, self._shadow_cost)]
+            self.gap = self.gap_after(self.gap, applied - self._shadow_action, ticks)
+            before, self._shadow = self._shadow, displaced(observation, -self.gap)
+            self._controller.observe(Transition(before, self._shadow_action, self._shadow))
+        self._real = observation
+        proposal = self._controller.propose(self._shadow)
+        self._shadow_action = self._plant.project(self._shadow, proposal).action
+        self._shadow_cost = self.model.cost(self._shadow["state"], self._shadow_action)
+        return Statement(entries)
+
+    def recovery(self, observation: Observation) -> Action:
+        limited = self._plant.project(observation, self._shadow_action - self.model.gain @ self.gap)
+        if limited.reason and not self._saturated:
+            log.warning("budget: recovery met %s, so the promise may not hold.", limited.reason)
+        self._saturated = limited.reason is not None
+        return limited.action
+
+    def exposure(self, observation: Observation, action: Action) -> Exposure:
+        excess = self.model.cost(observation["state"], action) - self._shadow_cost
+        reserve = self.reserve(self.model.step(self.gap, action - self._shadow_action))
+        return Exposure(excess, reserve, self._shadow_cost)
+
+    def trial(self, observation: Observation) -> Trial:
+        return LinearTrial(self, observation)
+
+    def describe(self) -> Sequence[str]:
+        return [
+            "The bound is proved, for exact matrices a and b, no skipped tick, and input limits "
+            "that recovery does not reach."
+        ]
+
+    def reserve(self, gap: Vector) -> float:
+        return float(self._reserve_matrix.dot(gap).dot(gap))
+
+    def gap_after(self, gap: Vector, input_gap: Action, ticks: int) -> Vector:
+        """Inputs are held through skipped ticks."""
+        for _ in range(ticks):
+            gap = self.model.step(gap, input_gap)
+        return gap
+
+
+class LinearTrial(Trial):
+    def __init__(self, account: LinearAccount, observation: Observation) -> None:
+        self._account = account
+        self._gap: Vector = account.gap
+        self.observation = observation
+
+    def settle(self, observation: Observation, action: Action) -> float:
+        account, before = self._account, self.observation
+        gain = account.settled_cost - account.model.cost(before["state"], action)
+        gap = account.gap_after(
+            self._gap, action - account.settled_action, observation.tick - before.tick
+        )
+        if not account.reserve(gap) < _HOPELESS_STAKES * account.stake:
+            gap, gain = np.zeros_like(gap), -account.stake
+        self._gap = gap
+        self.observation = displaced(observation, gap - account.gap)
+        return gain
+
+
+def displaced(observation: Observation, offset: Vector) -> Observation:
+    vector = observation.vector.copy()
+    vector[: offset.size] += offset
+    return Observation(observation.layout, vector, observation.tick, observation.time)

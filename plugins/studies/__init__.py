@@ -1,0 +1,3 @@
+"""Commands that run a site several ways and compare."""
+
+__all__: list[str] = []
