@@ -1,0 +1,13 @@
+"""What this package offers, through the same hooks as any other."""
+
+from steadyhand.runtime.hookspecs import Offers, hookimpl
+
+_HERE = "steadyhand.simulators"
+
+
+@hookimpl
+def steadyhand_simulators() -> Offers:
+    return {
+        "garage": f"{_HERE}.garage.simulator:GarageSimulator",
+        "linear": f"{_HERE}.linear:LinearSimulator",
+    }

@@ -1,0 +1,3 @@
+"""A garage's cars, wiring and bill."""
+
+__all__: list[str] = []

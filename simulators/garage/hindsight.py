@@ -1,0 +1,50 @@
+"""The least that a run could have cost, had every arrival, departure and need been known.
+
+Pilots are continuous and cars ideal, so no policy that keeps to the plant's limits does better.
+Between events nothing changes, so one variable for each car and interval is exact.
+"""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linprog
+
+from steadyhand.plugins.plants.garage.plant import Garage
+from steadyhand.simulators.garage.visits import Visit
+
+
+def least_cost(garage: Garage, visits: Iterable[Visit], start_time: float, end_s: float) -> float:
+    begun = takewhile(lambda visit: visit.arrival_s < end_s, visits)
+    # Cars still plugged in at the end incur no penalty, so at a positive price they get nothing.
+    cars = [visit for visit in begun if visit.departure_s <= end_s]
+    if not cars:
+        return 0.0
+    minutes_s = np.arange(0, end_s, max(60, garage.context.period_s))
+    prices = np.array([garage.price_at(start_time + minute_s) for minute_s in minutes_s.tolist()])
+    stays_s = np.array([(car.arrival_s, car.departure_s) for car in cars])
+    edges_s = np.unique([*stays_s.ravel(), *minutes_s[1:][np.diff(prices) != 0]])
+    hours = np.diff(edges_s) / 3600
+
+    spans = [np.arange(first, last) for first, last in edges_s.searchsorted(stays_s)]
+    interval = np.concatenate(spans)
+    car = np.repeat(np.arange(len(cars)), [len(span) for span in spans])
+    port = np.array([visit.port for visit in cars])[car]
+    kwh_per_a = garage.estimator.kw_per_a[port] * hours[interval]
+    needs = sparse.coo_array((kwh_per_a, (car, np.arange(car.size))))
+    terms = sparse.csc_array(garage.grid.shares)[:, port].tocoo()
+    used, row = np.unique(terms.row * hours.size + interval[terms.col], return_inverse=True)
+    limits = sparse.coo_array((terms.data, (row, terms.col)), shape=(used.size, car.size))
+
+    penalty, needs_kwh = garage.settings.unmet_penalty_per_kwh, [c.need_kwh for c in cars]
+    price = prices[minutes_s.searchsorted(edges_s[interval], side="right") - 1]
+    result = linprog(
+        (price - penalty) * kwh_per_a,
+        A_ub=sparse.vstack([needs, limits]),
+        b_ub=np.append(needs_kwh, np.ones(used.size)),
+        bounds=np.stack([np.zeros(car.size), garage.action.high[port]], axis=1),
+    )
+    if not result.success:
+        raise RuntimeError(f"no hindsight optimum was found: {result.message}")
+    return float(result.fun + penalty * sum(needs_kwh))
