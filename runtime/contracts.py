@@ -14,6 +14,7 @@ import numpy as np
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.clock import Tick
 from steadyhand.runtime.spaces import Action, ActionSpace, Layout, Observation, Readings, Vector
+from steadyhand.runtime.view import View
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +156,10 @@ class Plant(Protocol):
     def describe(self) -> Sequence[str]:
         """Return what `check` should tell the operator, in plain sentences."""
         return ()
+
+    def view(self) -> View:
+        """Return what is worth showing to people."""
+        return View()
 
 
 @dataclass(frozen=True, slots=True)
