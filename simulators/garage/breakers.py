@@ -24,7 +24,15 @@ class Breakers:
         }
         self.kv = np.zeros((3, len(chargers)))
         """By terminal and charger: the voltage behind that current, or 0 if it has none."""
-        loads = {name: np.zeros((3, *self.kv.shape), dtype=complex) for name in settings.circuits}
+        self._circuits = list(settings.circuits)
+        # After the chargers come the circuits' other loads, each wired like a three-phase charger.
+        columns = len(chargers) + len(self._circuits)
+        loads = {name: np.zeros((3, 3, columns), dtype=complex) for name in self._circuits}
+        for column, name in enumerate(self._circuits, start=len(chargers)):
+            loads[name][:, :, column] = np.diag([v / abs(v) for v in volts.values()])
+        own_loads = {
+            name: lines * (np.arange(columns) >= len(chargers)) for name, lines in loads.items()
+        }
         for index, charger in enumerate(chargers):
             ends = charger.lines.split("-")
             pairs = [(end, "N") for end in ends] if len(ends) == 3 else [(ends[0], ends[1])]
@@ -49,10 +57,18 @@ class Breakers:
                 lines = primary / circuit.voltage_ratio
             if circuit.parent:
                 loads[circuit.parent] += lines
+        kv = np.pad(self.kv, ((0, 0), (0, len(self._circuits))))
         if settings.cap_kw:
-            rows.append(self.kv / settings.cap_kw + 0j)
-        self._used = self.kv.ravel() > 0
-        self._rows = np.array(rows).reshape(len(rows), -1)[:, self._used]
+            rows.append(kv / settings.cap_kw)
+        self._rows = np.array(rows).reshape(len(rows), -1)
+        self._used = np.flatnonzero(self._rows.any(axis=0))
+        self._rows = self._rows[:, self._used]
+        seen = [
+            (loads if m.includes_chargers else own_loads)[m.circuit]
+            for m in settings.meters.values()
+        ]
+        self._meters = np.array(seen).reshape(len(seen), 3, kv.size)
+        self._currents_a = np.zeros_like(kv)
         self._ratings_a = np.array([charger.max_current_a for charger in chargers])
         self.violations = 0
         self.peak_load = 0.0
@@ -60,10 +76,19 @@ class Breakers:
 
     def judge(self, currents_a: Vector) -> None:
         """Take the currents, by terminal and charger, each time that they change."""
-        load = float(np.abs(self._rows.dot(currents_a.ravel()[self._used])).max())
+        self._currents_a[:, : currents_a.shape[1]] = currents_a
+        load = float(np.abs(self._rows.dot(self._currents_a.take(self._used))).max())
         self.peak_load = max(self.peak_load, load)
         if load > 1 + _TOLERANCE or np.count_nonzero(currents_a > self._ratings_a + _TOLERANCE):
             self.violations += 1
+
+    def set_other_load(self, circuit: str, amperes: ArrayLike) -> None:
+        self._currents_a[:, self._circuits.index(circuit) - len(self._circuits)] = amperes
+
+    def meters_a(self) -> Vector:
+        """Return what the meters show, by line and meter."""
+        shown: Vector = np.abs(self._meters @ self._currents_a.ravel()).T
+        return shown
 
 
 def _depth(settings: GarageSettings, name: str) -> int:

@@ -5,10 +5,12 @@ from collections import deque
 from copy import deepcopy
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from steadyhand.plugins.plants.garage.fields import Reports
 from steadyhand.plugins.plants.garage.plant import Garage
 from steadyhand.runtime.contracts import Outcome, Simulator
+from steadyhand.runtime.problems import InputError, Problem, suggest
 from steadyhand.runtime.spaces import Action, Vector
 from steadyhand.simulators.garage.breakers import Breakers
 from steadyhand.simulators.garage.cars import Cars
@@ -47,6 +49,20 @@ class GarageSimulator(Simulator):
         for field in (reports.plugged, reports.session, reports.energy_kwh, reports.age_s):
             field[:] = 0
         reports.fallback_a[:] = plant.safe(None)
+        self._meters = self._vector[len(reports) * len(plant.chargers) :][
+            : 4 * len(plant.settings.meters)
+        ]
+        self._meters[:] = 0
+        for circuit, amperes in settings.other_load_a.items():
+            self.set_other_load(circuit, amperes)
+
+    def set_other_load(self, circuit: str, amperes: ArrayLike) -> None:
+        """From now on, a circuit also feeds this load, at unity power factor."""
+        if circuit not in (known := self._garage.settings.circuits):
+            message = f"no circuit is named {circuit!r}. {suggest(circuit, known)}"
+            raise InputError(Problem("other_load_a", message))
+        self.breakers.set_other_load(circuit, amperes)
+        self._judged = b""
 
     def seed(self, rng: np.random.Generator) -> None:
         self._visit_rng, self._car_rng = rng.spawn(2)
@@ -108,6 +124,8 @@ class GarageSimulator(Simulator):
             reports.current_l1_a[:], reports.current_l2_a[:], reports.current_l3_a[:] = currents_a
             self.breakers.judge(currents_a)
             self._judged = drawn
+            if self._meters.size:
+                self._meters.reshape(4, -1)[:3] = self.breakers.meters_a()
 
     def _come_and_go(self) -> None:
         now_s = self._now_s + _SOON_S

@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field
 from steadyhand.plugins.plants.garage.plant import Garage
 from steadyhand.plugins.plants.garage.records import Charge, RecordsFile
 from steadyhand.runtime.problems import InputError, Problem
-from steadyhand.runtime.settings import Positive, Section
+from steadyhand.runtime.settings import NonNegative, Positive, Section
 from steadyhand.simulators.garage.arrivals import generate
 
 log = logging.getLogger(__name__)
@@ -51,6 +51,9 @@ class SimulatorSettings(Section):
         "have limits of their own and may use one phase.",
     )
     busy: Positive = Field(1, le=20, description="Multiplies the number of generated cars.")
+    other_load_a: dict[str, NonNegative | tuple[NonNegative, NonNegative, NonNegative]] = Field(
+        {}, description="By circuit: load that is not the chargers', on each line or by line."
+    )
     parked: int = Field(
         0,
         ge=0,

@@ -4,8 +4,9 @@ import numpy as np
 from numpy import copyto, count_nonzero
 from numpy.typing import NDArray
 
-from steadyhand.plugins.plants.garage.fields import Fault, Ports, Reports
+from steadyhand.plugins.plants.garage.fields import Fault, Ports, Reports, fields_of, shared_fields
 from steadyhand.plugins.plants.garage.limits import terminal_count, terminal_kv
+from steadyhand.plugins.plants.garage.meters import Meters
 from steadyhand.plugins.plants.garage.room import Grid, Room
 from steadyhand.plugins.plants.garage.settings import GarageSettings
 from steadyhand.runtime.contracts import Context
@@ -22,14 +23,25 @@ _UNUSED_A, _UNUSED_SHARE = 3.0, 0.15
 _COUNTER_STEP_KWH = 1.0  # the coarsest energy counter
 
 
+def is_blind(faults: Vector) -> Mask:
+    """Return which chargers lack an input that their limits need, and so get their fallback."""
+    blind: Mask = (faults == Fault.STALE) | (faults == Fault.UNMETERED)
+    return blind
+
+
 class Estimator:
-    def __init__(
-        self, context: Context, settings: GarageSettings, grid: Grid, layout: Layout
-    ) -> None:
+    def __init__(self, context: Context, settings: GarageSettings, grid: Grid) -> None:
         self._context = context
         self._settings = settings
         self._grid = grid
-        self._layout = layout
+        self.meters = Meters(settings, grid) if settings.meters else None
+        rows = [f"{limit.name} #{row}" for row, limit in enumerate(grid.row_limits)]
+        read = fields_of(Reports, tuple(settings.chargers))
+        observed = fields_of(Ports, tuple(settings.chargers)) + shared_fields(rows)
+        if self.meters:
+            read += self.meters.reading_fields()
+            observed += self.meters.observation_fields()
+        self.readings, self.layout = Layout(read), Layout(observed)
         chargers = settings.chargers.values()
         self.fallback_a = np.array([charger.fallback_a for charger in chargers], dtype=float)
         self._terminal_kv = np.array([terminal_kv(settings, charger) for charger in chargers])
@@ -42,7 +54,7 @@ class Estimator:
     ) -> Observation:
         vector = previous.vector.copy() if previous else self._blank()
         elapsed_s = (readings.tick - previous.tick) * self._context.period_s if previous else 0.0
-        ports = Ports.within(self._layout, vector)
+        ports = Ports.within(self.layout, vector)
         reports = Reports.of(readings.vector, applied.size)
         stale = np.isnan(reports.plugged)
         offered_a = np.fmin(applied, reports.pilot_a)
@@ -53,11 +65,15 @@ class Estimator:
         self._learn_appetite(ports, offered_a, stale, elapsed_s)
         self._follow_visits(ports, reports, stale, elapsed_s, readings.time)
         self._reserve(ports, reports, stale)
-        where = self._layout.where
+        where = self.layout.where
         vector[where["price"]] = self._settings.price.at(readings.time, self._context.timezone)
         vector[where["headroom"]] = 1.0
+        if meters := self.meters:
+            lines = meters.lines(vector)
+            vector[where["headroom"]] -= meters.update(lines, readings, reports, elapsed_s)
+            ports.fault[(lines.meter_stale[:, 0] @ meters.covers > 0) & ~stale] = Fault.UNMETERED
         self.bound(ports, vector[where["headroom"]])
-        return Observation(self._layout, vector, readings.tick, readings.time)
+        return Observation(self.layout, vector, readings.tick, readings.time)
 
     def note_pilots(self, ports: Ports, pilots: Action, elapsed_s: float) -> None:
         """Start the minimum on or off time of each car that `pilots` switched."""
@@ -82,7 +98,7 @@ class Estimator:
             copyto(ports.ceiling_a, 0, where=locked & ~on)
         if count_nonzero(ports.fault):
             for pilots in (ports.floor_a, ports.ceiling_a):
-                copyto(pilots, self.fallback_a, where=ports.fault == Fault.STALE)
+                copyto(pilots, self.fallback_a, where=is_blind(ports.fault))
         room = Room(grid, ports.reserved_a, headroom)
         if not room.fits(ports.floor_a):
             nothing = np.zeros_like(ports.floor_a)
@@ -93,8 +109,8 @@ class Estimator:
             headroom += overload * (1 + 1e-6) + 1e-9 * (overload > 0)
 
     def _blank(self) -> Vector:
-        vector = np.zeros(self._layout.size)
-        ports = Ports.within(self._layout, vector)
+        vector = np.zeros(self.layout.size)
+        ports = Ports.within(self.layout, vector)
         ports.session[:] = ports.counter_kwh[:] = -1
         ports.kw_per_a[:] = self.kw_per_a
         return vector

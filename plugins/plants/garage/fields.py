@@ -12,6 +12,7 @@ class Fault(IntEnum):
     STALE = 1
     DISOBEYS = 2
     WRONG_FALLBACK = 3
+    UNMETERED = 4
 
 
 class Reports(NamedTuple):
@@ -57,7 +58,7 @@ class Ports(NamedTuple):
     reserved_a: Annotated[Vector, "A", "What it counts as under the limits, even when paused."]
     locked_s: Annotated[Vector, "s", "What is left of the minimum on or off time."]
     unused_s: Annotated[Vector, "s", "How long the car has drawn well under its pilot."]
-    fault: Annotated[Vector, "", "0, or 1 unreachable, 2 disobedient, 3 wrong fallback."]
+    fault: Annotated[Vector, "", "1 unreachable, 2 disobedient, 3 wrong fallback, 4 meter lost."]
     session: Annotated[Vector, "", "The charger's last session number, or -1."]
     counter_kwh: Annotated[Vector, "kWh", "Its last energy count, or -1."]
     uncounted_s: Annotated[Vector, "s", "Since that count."]
@@ -73,16 +74,13 @@ class Ports(NamedTuple):
         return cls(*vector[: len(cls._fields) * chargers].reshape(-1, chargers))
 
 
-def reading_layout(chargers: tuple[str, ...]) -> Layout:
-    return Layout(_fields(Reports, chargers))
+def shared_fields(rows: Sequence[str]) -> list[Field]:
+    return [
+        Field("price", "/kWh", "The price now."),
+        Field("headroom", "", "The share of each limit that chargers may use.", tuple(rows)),
+    ]
 
 
-def observation_layout(chargers: tuple[str, ...], rows: Sequence[str]) -> Layout:
-    price = Field("price", "/kWh", "The price now.")
-    headroom = Field("headroom", "", "The share of each limit that chargers may use.", tuple(rows))
-    return Layout([*_fields(Ports, chargers), price, headroom])
-
-
-def _fields(table: type, chargers: tuple[str, ...]) -> list[Field]:
+def fields_of(table: type, parts: tuple[str, ...]) -> list[Field]:
     hints = get_type_hints(table, include_extras=True)
-    return [Field(name, *hint.__metadata__, parts=chargers) for name, hint in hints.items()]  # type: ignore[misc]
+    return [Field(name, *hint.__metadata__, parts=parts) for name, hint in hints.items()]  # type: ignore[misc]

@@ -10,7 +10,6 @@ where all terms point one way. Power factor is taken as 1.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -40,6 +39,8 @@ class Limit:
     chargers: list[int]
     phasors: Phasors
     """Per ampere, by charger in `chargers` and by the charger's terminal."""
+    metered: Vector
+    """By meter and line: the most that an ampere of other load there adds."""
 
     def rows(self) -> Vector:
         """Return the chords that no other chord covers, as shares of the rating."""
@@ -60,54 +61,69 @@ def terminal_count(charger: Charger) -> int:
     return 3 if len(charger.live_lines) == 3 else 1
 
 
-def limits_of(settings: GarageSettings) -> list[Limit]:
-    terms: dict[tuple[str, str, float], dict[int, Phasors]] = defaultdict(dict)
-    for index, charger in enumerate(settings.chargers.values()):
-        for conductor, phasors in _path(settings, charger):
-            if np.count_nonzero(phasors.round(12)):
-                terms[conductor][index] = phasors
-    limits = [
-        Limit(
-            f"circuits.{circuit}",
-            f"{circuit} {line}",
-            amperes,
-            "A",
-            list(on),
-            np.array([*on.values()]),
-        )
-        for (circuit, line, amperes), on in terms.items()
-    ]
-    if settings.cap_kw:
-        chargers = settings.chargers.values()
-        kw = [terminal_kv(settings, c) * (np.arange(3) < terminal_count(c)) for c in chargers]
-        everyone = list(range(len(chargers)))
-        limits.append(
-            Limit("cap_kw", "the cap", settings.cap_kw, "kW", everyone, np.array(kw) + 0j)
-        )
-    return limits
-
-
-def _path(
-    settings: GarageSettings, charger: Charger
-) -> Iterator[tuple[tuple[str, str, float], Phasors]]:
-    """Yield each conductor between a charger and the supply, with its terminals' phasors there."""
-    currents = np.zeros((3, 3), dtype=complex)  # by line and terminal
+def line_currents(charger: Charger) -> Phasors:
+    """Return, by line and terminal, the phasor of one ampere on that terminal."""
+    currents = np.zeros((3, 3), dtype=complex)
     if len(lines := charger.live_lines) == 2:
         across = (_VOLTAGES[lines[0]] - _VOLTAGES[lines[1]]) / math.sqrt(3)
         currents[lines, 0] = across, -across
     else:
         currents[lines, range(len(lines))] = _VOLTAGES[lines]
-    name: str | None = charger.circuit
-    while name in settings.circuits:
-        assert name is not None
+    return currents
+
+
+def upstream(settings: GarageSettings, start: str) -> Iterator[tuple[str, Vector]]:
+    """Yield each circuit up to the supply, with the matrix that takes `start`'s lines to its."""
+    name: str | None = start
+    transfer: Vector = np.eye(3)
+    while name is not None and name in settings.circuits:
+        yield name, transfer
         circuit = settings.circuits[name]
-        for line, limit_a in enumerate(circuit.limit_a or ()):
-            yield (name, f"L{line + 1}", limit_a), currents[line]
         if circuit.transformer_kva:
-            rated_a = circuit.transformer_kva * 1000 / (3 * settings.line_to_neutral_v)
-            primary = _TO_PRIMARY @ currents / circuit.voltage_ratio
-            for line in range(3):
-                yield (name, f"secondary L{line + 1}", rated_a), currents[line]
-                yield (name, f"primary L{line + 1}", rated_a / circuit.voltage_ratio), primary[line]
-            currents = primary
+            transfer = _TO_PRIMARY @ transfer / circuit.voltage_ratio
         name = circuit.parent
+
+
+def limits_of(settings: GarageSettings) -> list[Limit]:
+    chargers = list(settings.chargers.values())
+    fed: dict[str, dict[int, Phasors]] = {name: {} for name in settings.circuits}
+    for index, charger in enumerate(chargers):
+        for name, transfer in upstream(settings, charger.circuit):
+            fed[name][index] = transfer @ line_currents(charger)
+    metered, limits = _metered(settings), []
+    for name, currents in fed.items():
+        by_charger = np.array([*currents.values()]).reshape(-1, 3, 3)
+        for conductor, rating_a, lines in _conductors(settings, name):
+            phasors, other = lines @ by_charger, (abs(lines) @ metered[name]).ravel()
+            if np.count_nonzero(phasors.round(12)):
+                place, label = f"circuits.{name}", f"{name} {conductor}"
+                limits.append(Limit(place, label, rating_a, "A", [*currents], phasors, other))
+    if cap_kw := settings.cap_kw:
+        kw = [terminal_kv(settings, c) * (np.arange(3) < terminal_count(c)) + 0j for c in chargers]
+        everyone, nothing = list(range(len(chargers))), np.zeros(3 * len(settings.meters))
+        limits.append(Limit("cap_kw", "the cap", cap_kw, "kW", everyone, np.array(kw), nothing))
+    return limits
+
+
+def _conductors(settings: GarageSettings, name: str) -> Iterator[tuple[str, float, Vector]]:
+    """Yield each rated conductor of a circuit, with how much of each line's current it carries."""
+    circuit = settings.circuits[name]
+    for line, rating_a in enumerate(settings.rated_a(name)):
+        yield f"L{line + 1}", rating_a, np.eye(3)[line]
+    if circuit.transformer_kva:
+        primary_v = settings.line_to_neutral_v * circuit.voltage_ratio
+        rating_a = circuit.transformer_kva * 1000 / (3 * primary_v)
+        for line in range(3):
+            yield f"primary L{line + 1}", rating_a, _TO_PRIMARY[line] / circuit.voltage_ratio
+
+
+def _metered(settings: GarageSettings) -> dict[str, Vector]:
+    """Return, for each circuit, what an ampere of other load at each meter adds to its lines."""
+    metered = {name: np.zeros((len(settings.meters), 3, 3)) for name in settings.circuits}
+    sees_all = {meter.circuit for meter in settings.meters.values() if meter.includes_chargers}
+    for index, meter in enumerate(settings.meters.values()):
+        for name, transfer in upstream(settings, meter.circuit):
+            if name in sees_all and name != meter.circuit:
+                break  # from here up, that circuit's own meter has counted it
+            metered[name][index] = abs(transfer)
+    return metered

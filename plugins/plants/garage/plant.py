@@ -8,8 +8,8 @@ from itertools import count
 import numpy as np
 
 from steadyhand.plugins.plants.garage.account import GarageAccount
-from steadyhand.plugins.plants.garage.estimator import Estimator
-from steadyhand.plugins.plants.garage.fields import Fault, observation_layout, reading_layout
+from steadyhand.plugins.plants.garage.estimator import Estimator, is_blind
+from steadyhand.plugins.plants.garage.fields import Fault
 from steadyhand.plugins.plants.garage.interlock import GarageInterlock
 from steadyhand.plugins.plants.garage.limits import Limit, limits_of
 from steadyhand.plugins.plants.garage.room import Grid, Order, Room
@@ -21,7 +21,8 @@ from steadyhand.runtime.problems import Problems
 from steadyhand.runtime.spaces import Action, ActionSpace, Field, Observation, Readings, Vector
 
 _TURN_S = 1800
-_ALARMS = {
+_METER_LOST = "unreachable or frozen, so its circuit's chargers get their fallback. Check its link."
+_ALARMS: dict[int, str] = {
     Fault.STALE: "unreachable, so it is counted at the most that it may draw. Check its link.",
     Fault.DISOBEYS: "does not follow its pilot, so the others make room. Check charger and car.",
     Fault.WRONG_FALLBACK: "its fallback is not the site's fallback_a, so the larger is counted. "
@@ -38,12 +39,10 @@ class Garage(Plant):
         self.chargers = tuple(settings.chargers)
         self.limits = limits_of(settings)
         self.grid = Grid([charger.pilots_a for charger in settings.chargers.values()], self.limits)
-        rows = [f"{limit.name} #{row}" for row, limit in enumerate(self.grid.row_limits)]
-        self.readings = reading_layout(self.chargers)
-        self.observation = observation_layout(self.chargers, rows)
+        self.estimator = Estimator(context, settings, self.grid)
+        self.readings, self.observation = self.estimator.readings, self.estimator.layout
         pilot = Field("pilot_a", "A", "The most current that each car may draw.", self.chargers)
         self.action = ActionSpace(pilot, np.zeros(len(self.chargers)), self.grid.most_a)
-        self.estimator = Estimator(context, settings, self.grid, self.observation)
         self._fallback_a = self.estimator.fallback_a
         self._fallback_a.setflags(write=False)
         self._refuse_overloading_fallbacks()
@@ -87,7 +86,7 @@ class Garage(Plant):
         return self.settings.price.at(time, self.context.timezone)
 
     def tally(self) -> Tally:
-        return GarageTally(self.limits)
+        return GarageTally(self.limits, self.estimator.meters)
 
     def interlock(self, *, instant: bool) -> Interlock:
         settle_s = 0.0 if instant else self.settings.settle
@@ -97,14 +96,20 @@ class Garage(Plant):
 
     def alarms(self, observation: Observation) -> Mapping[str, str]:
         faults = observation["fault"]
-        return {self.chargers[i]: _ALARMS[Fault(int(faults[i]))] for i in faults.nonzero()[0]}
+        alarms = {self.chargers[i]: _ALARMS.get(faults[i], "") for i in faults.nonzero()[0]}
+        if meters := self.estimator.meters:
+            lost = meters.lines(observation.vector).meter_stale[:, 0].nonzero()[0]
+            alarms |= {meters.names[index]: _METER_LOST for index in lost}
+        return {name: message for name, message in alarms.items() if message}
 
     def terms(self) -> Terms:
         """The stake is the worth of two hours at full power, or of 3 kWh a charger if less."""
         settings = self.settings
-        supplies = [circuit for circuit in settings.circuits.values() if not circuit.parent]
+        supplies = [name for name, circuit in settings.circuits.items() if not circuit.parent]
         site_kw = min(
-            sum(circuit.rated_kw(settings.line_to_neutral_v) for circuit in supplies),
+            sum(sum(settings.rated_a(name)) for name in supplies)
+            * settings.line_to_neutral_v
+            / 1000,
             float(self.action.high @ self.estimator.kw_per_a),
             settings.cap_kw or math.inf,
         )
@@ -131,6 +136,11 @@ class Garage(Plant):
                 f"{self.chargers[worst]} gets {alone_a[worst]:g} A. With fallback_a = 0, here and "
                 f"in the chargers, it would get {best_a[worst]:g} A."
             )
+        if self.settings.meters:
+            lines.append(
+                "Other load takes from the headroom. When it rises, a limit can be passed until "
+                "the next tick has seen it and the cars have followed."
+            )
         if self.settings.price.has_demand_charge:
             lines.append("The tariff's demand charge is not counted as cost. Bound it with cap_kw.")
         return lines
@@ -140,9 +150,7 @@ class Garage(Plant):
         idle = observation["plugged"] - observation["wanting"]
         if not np.count_nonzero(idle):
             return pilots
-        offered = np.maximum(
-            pilots, idle * (observation["fault"] != Fault.STALE) * self.grid.least_a
-        )
+        offered = np.maximum(pilots, idle * ~is_blind(observation["fault"]) * self.grid.least_a)
         return (
             offered if room.fits(offered) else room.serve(pilots, offered, self.queue(observation))
         )

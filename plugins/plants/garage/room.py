@@ -34,7 +34,7 @@ class Grid:
         rows, self.row_limits = [], []
         for limit in limits:
             for chord in limit.rows():
-                if chord @ self.most_a[limit.chargers] > 1 + _SLACK:
+                if chord @ self.most_a[limit.chargers] > 1 + _SLACK or limit.metered.any():
                     rows.append(np.zeros(len(pilots_a)))
                     rows[-1][limit.chargers] = chord
                     self.row_limits.append(limit)

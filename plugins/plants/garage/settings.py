@@ -91,10 +91,6 @@ class Circuit(Section):
             raise ValueError("has no limit. Give limit_a or transformer_kva.")
         return self
 
-    def rated_kw(self, line_to_neutral_v: float) -> float:
-        by_lines_kw = sum(self.limit_a or [math.inf]) * line_to_neutral_v / 1000
-        return min(by_lines_kw, self.transformer_kva or math.inf)
-
 
 class Charger(Section):
     circuit: CircuitName = Field(description="The circuit that feeds it.")
@@ -137,6 +133,14 @@ class Charger(Section):
         return [int(name[1]) - 1 for name in self.lines.split("-") if name != "N"]
 
 
+class Meter(Section):
+    circuit: CircuitName = Field(description="The circuit whose lines it measures.")
+    includes_chargers: bool = Field(
+        strict=True,
+        description="true if it sees all that the circuit feeds; false if only its other load.",
+    )
+
+
 class GarageSettings(Section):
     line_to_neutral_v: Positive = Field(
         ge=50, le=1000, description="Such as 230, or 120 where 208 V lies between lines."
@@ -157,3 +161,21 @@ class GarageSettings(Section):
     chargers: dict[str, Charger] = Field(
         min_length=1, max_length=MOST_CHARGERS, description="The chargers, by name."
     )
+    meters: dict[str, Meter] = Field(
+        {}, max_length=100, description="Meters, by name. Other load takes from the chargers'."
+    )
+
+    @field_validator("meters")
+    @classmethod
+    def _stand_apart(cls, meters: dict[str, Meter], info: ValidationInfo) -> dict[str, Meter]:
+        if both := meters.keys() & info.data.get("chargers", {}).keys():
+            raise ValueError(f"{min(both)} is also a charger's name. Rename one of them.")
+        if len({meter.circuit for meter in meters.values()}) < len(meters):
+            raise ValueError("two meters are on one circuit. Give each a circuit of its own.")
+        return meters
+
+    def rated_a(self, name: str) -> list[float]:
+        """Return the most that each line of a circuit may carry."""
+        circuit = self.circuits[name]
+        transformer_a = (circuit.transformer_kva or math.inf) * 1000 / (3 * self.line_to_neutral_v)
+        return [min(limit_a, transformer_a) for limit_a in circuit.limit_a or [math.inf] * 3]

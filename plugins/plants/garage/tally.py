@@ -4,6 +4,7 @@ import numpy as np
 
 from steadyhand.plugins.plants.garage.fields import Ports, Reports
 from steadyhand.plugins.plants.garage.limits import Limit
+from steadyhand.plugins.plants.garage.meters import Meters
 from steadyhand.runtime.contracts import Outcome, Tally
 from steadyhand.runtime.spaces import Action, Observation, Readings
 
@@ -13,7 +14,8 @@ _METER_ERROR = 0.01
 class GarageTally(Tally):
     """Cost is the bill: what a car still wanted when it left cannot be measured."""
 
-    def __init__(self, limits: list[Limit]) -> None:
+    def __init__(self, limits: list[Limit], meters: Meters | None) -> None:
+        self._meters = meters
         self._limits = limits
         self._previous: Observation | None = None
         self._bill = self._delivered_kwh = 0.0
@@ -33,7 +35,9 @@ class GarageTally(Tally):
         currents_a = np.nan_to_num(
             np.stack([reports.current_l1_a, reports.current_l2_a, reports.current_l3_a], axis=1)
         )
-        self._violations += any(
+        meters = self._meters
+        metered = meters and meters.overloaded(meters.currents_a(readings), _METER_ERROR).any()
+        self._violations += bool(metered) or any(
             abs((limit.phasors * currents_a[limit.chargers]).sum())
             > limit.rating * (1 + _METER_ERROR)
             for limit in self._limits
