@@ -1,0 +1,1 @@
+"""Measurements beside peers and targets. Run each as `python -m benchmarks.NAME`."""
