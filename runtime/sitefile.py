@@ -94,21 +94,23 @@ def choose(
 ) -> None:
     """Replace the site's choice of plugins. One that the site already uses keeps its settings."""
     for key, name in (("controller", controller), ("combiner", combiner)):
-        if name is not None:
-            document[key] = _section_for(name, [document.get(key)])
+        if name is not None and not _uses(document.get(key), name):
+            document[key] = _section_for(name)
     if advisors is not None:
         present = document.get("advisors")
-        sections = list(present.values()) if isinstance(present, dict) else []
+        unused = dict(present) if isinstance(present, dict) else {}
         chosen = document["advisors"] = {}
         for name in (name for name in advisors if name != "none"):
-            label = name.rpartition(":")[2]
-            label += f"-{len(chosen) + 1}" * (label in chosen)
-            chosen[label] = _section_for(name, sections)
+            labels = (label for label, section in unused.items() if _uses(section, name))
+            label = next(labels, name.rpartition(":")[2])
+            section = unused.pop(label) if _uses(unused.get(label), name) else _section_for(name)
+            chosen[label + f"-{len(chosen) + 1}" * (label in chosen)] = section
 
 
-def _section_for(name: str, sections: Sequence[object]) -> Table:
-    for section in sections:
-        if isinstance(section, dict) and section.get("use") == name:
-            return dict(section)
+def _uses(section: object, name: str) -> bool:
+    return isinstance(section, dict) and section.get("use") == name
+
+
+def _section_for(name: str) -> Table:
     # A file named on the command line is relative to the shell, not to the site.
     return {"use": str(Path(name).absolute()) if ".py:" in name else name}
