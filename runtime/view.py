@@ -6,7 +6,7 @@ A view is never consulted in a tick, so it may take its time.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from steadyhand.runtime.spaces import Observation, Readings
+from steadyhand.runtime.spaces import Observation, Readings, Vector
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,27 +19,19 @@ class Load:
     unit: str
 
 
-@dataclass(frozen=True, slots=True)
-class Input:
-    """A reading that a person or another system may supply, and the values that make sense."""
-
-    field: str
-    """Its name among the plant's readings. It is per part if that field is."""
-    label: str
-    low: float
-    high: float
-    moment: bool = False
-    """Whether it is a Unix time. `low` and `high` are then seconds from now."""
-
-
 class View:
     """As it stands, this shows every field of the observation. Subclass it to say more."""
 
     shown: Mapping[str, str] | None = None
     """A label for each field that is worth showing, of the observation or else the readings."""
-    inputs: Sequence[Input] = ()
     adds_up: bool = False
     """Whether the sum of the action over its parts means something, as it does for currents."""
+
+    def value(self, name: str, readings: Readings, observation: Observation) -> Vector | float:
+        """Return a shown field, with NaN wherever it means nothing just now."""
+        source = observation if name in observation.layout.where else readings
+        value: Vector | float = source[name]
+        return value
 
     def loads(self, readings: Readings, observation: Observation) -> Sequence[Load]:
         """Return the load on each hard limit: the same limits, in the same order, every time."""

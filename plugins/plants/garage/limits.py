@@ -42,6 +42,10 @@ class Limit:
     metered: Vector
     """By meter and line: the most that an ampere of other load there adds."""
 
+    def carried(self, currents_a: Vector) -> float:
+        """Return the chargers' load on it, given the current by charger and terminal."""
+        return float(abs((self.phasors * currents_a[self.chargers]).sum()))
+
     def rows(self) -> Vector:
         """Return the chords that no other chord covers, as shares of the rating."""
         terms = np.maximum(0, (_DIRECTIONS[:, None, None] * self.phasors).real)

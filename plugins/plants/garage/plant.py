@@ -15,6 +15,7 @@ from steadyhand.plugins.plants.garage.limits import Limit, limits_of
 from steadyhand.plugins.plants.garage.room import Grid, Order, Room
 from steadyhand.plugins.plants.garage.settings import GarageSettings
 from steadyhand.plugins.plants.garage.tally import GarageTally
+from steadyhand.plugins.plants.garage.view import GarageView
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.contracts import Context, Interlock, Limited, Plant, Policy, Tally
 from steadyhand.runtime.problems import Problems
@@ -87,6 +88,9 @@ class Garage(Plant):
 
     def tally(self) -> Tally:
         return GarageTally(self.limits, self.estimator.meters)
+
+    def view(self) -> GarageView:
+        return GarageView(self.chargers, self.limits, bool(self.settings.meters))
 
     def interlock(self, *, instant: bool) -> Interlock:
         settle_s = 0.0 if instant else self.settings.settle

@@ -38,9 +38,7 @@ class GarageTally(Tally):
         meters = self._meters
         metered = meters and meters.overloaded(meters.currents_a(readings), _METER_ERROR).any()
         self._violations += bool(metered) or any(
-            abs((limit.phasors * currents_a[limit.chargers]).sum())
-            > limit.rating * (1 + _METER_ERROR)
-            for limit in self._limits
+            limit.carried(currents_a) > limit.rating * (1 + _METER_ERROR) for limit in self._limits
         )
 
     def outcome(self) -> Outcome:
