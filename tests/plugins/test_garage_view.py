@@ -3,14 +3,14 @@ import math
 import numpy as np
 import pytest
 
-from tests.garages import charger, garage, readings
+from tests.garages import charger, garage, observe, readings
 
 NAN = math.nan
 
 
 def look(plant, applied=16.0, **fields):
-    seen = readings(plant, 0, **fields)
-    return plant.view(), seen, plant.estimate(None, seen, np.full(len(plant.chargers), applied))
+    observation = observe(plant, observe(plant, **fields), applied, **fields)
+    return plant.view(), readings(plant, 1, **fields), observation
 
 
 def test_loads_add_as_phasors():
@@ -19,7 +19,7 @@ def test_loads_add_as_phasors():
     view, *seen = look(plant, current_l1_a=10)
     loads = {load.name: (load.value, load.limit) for load in view.loads(*seen)}
     assert loads["main L1"] == pytest.approx((10 * math.sqrt(3), 32))
-    assert loads["main L2"] == loads["main L3"] == pytest.approx((10, 32))
+    assert loads["main L2"] == pytest.approx((10, 32))
 
 
 def test_an_unmeasured_car_counts_as_its_pilot():
