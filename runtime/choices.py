@@ -86,3 +86,11 @@ class Chooser:
             if choice := self.choose(f"devices.{name}", "driver", {**rest, "use": driver}):
                 drivers.setdefault(driver, (choice.plugin, {}))[1][name] = choice.settings
         return drivers
+
+    def sinks(self, tables: dict[str, Table]) -> dict[str, Choice]:
+        """A sink's table is named for its plugin, unless it says which to `use`."""
+        chosen = {
+            name: self.choose(f"sinks.{name}", "sink", {"use": name, **table})
+            for name, table in tables.items()
+        }
+        return {name: choice for name, choice in chosen.items() if choice}

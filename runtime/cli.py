@@ -49,6 +49,7 @@ def steadyhand() -> None:
 
 def main() -> None:
     handler = logging.StreamHandler()
+    handler.setLevel(logging.WARNING)
     handler.addFilter(Throttle())
     logging.getLogger("steadyhand").addHandler(handler)
     try:

@@ -13,6 +13,7 @@ import numpy as np
 
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.clock import Tick
+from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, ActionSpace, Layout, Observation, Readings, Vector
 from steadyhand.runtime.view import View
 
@@ -218,6 +219,11 @@ class Driver(Equipment, Protocol):
 
     def start(self) -> None:
         """Connect, and wait a bounded time for first readings. Start with what answers."""
+
+    def observe(self) -> None:
+        """Called before `start`: from now on write nothing to any device, not even in `close`."""
+        message = f"{type(self).__name__} cannot read without writing. Run without --observe."
+        raise InputError(Problem("--observe", message))
 
     def describe(self) -> Sequence[str]:
         """Return what `check` should tell the installer, in plain sentences."""

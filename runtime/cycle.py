@@ -10,17 +10,21 @@ from steadyhand.runtime.advisors.panel import Panel
 from steadyhand.runtime.alarms import Alarms
 from steadyhand.runtime.clock import Tick
 from steadyhand.runtime.contracts import Advice, Combiner, Decision, Plant, Transition
+from steadyhand.runtime.desk import Desk, Hold, Order
 from steadyhand.runtime.equipment import Handover
 from steadyhand.runtime.policies import Trusted
 from steadyhand.runtime.spaces import Action, Observation, Readings
 
 log = logging.getLogger(__name__)
 
+_HELD = "an operator holds it there"
+
 
 class Mode(StrEnum):
     ADVISED = "advised"
     TRUSTED = "trusted"
     SAFE = "safe"
+    OBSERVE = "observe"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,11 @@ class Record:
 
     tick: Tick
     readings: Readings
+    """With any entries laid over them."""
+    orders: Sequence[Order]
+    hold: Hold
+    standing: Action
+    """What the equipment had last been sent when the tick began."""
     observation: Observation
     trusted: Action
     advice: Sequence[Advice]
@@ -51,12 +60,17 @@ class Cycle:
         controller: Trusted,
         advisors: Panel,
         combiner: Combiner,
+        desk: Desk,
+        *,
+        observing: bool = False,
     ) -> None:
         self._plant = plant
         self._equipment = equipment
         self._controller = controller
         self._advisors = advisors
         self._combiner = combiner
+        self._desk = desk
+        self._observing = observing
         self._alarms = Alarms()
         self._mode: Mode | None = None
         self.observation: Observation | None = None
@@ -67,23 +81,23 @@ class Cycle:
         self._advisors.ask(tick, observation, transition, self._combiner.trials())
         trusted = self._controller.propose(observation)
         advice = self._advisors.collect()
-        if self._controller.fault:
-            decision = Decision(trusted, False, self._controller.fault)
-        else:
-            decision = self._combiner.combine(observation, trusted, advice)
+        decision, mode = self._decide(observation, trusted, advice)
         limited = self._plant.project(observation, decision.action)
-        self.applied = self._equipment.write(observation, limited.action)
+        standing, self.applied = self.applied, self._equipment.write(observation, limited.action)
 
         reason = decision.reason or (limited.reason if advice else self._advisors.silence())
         return Record(
             tick=tick,
             readings=readings,
+            orders=self._desk.taken,
+            hold=self._desk.hold,
+            standing=standing,
             observation=observation,
             trusted=trusted,
             advice=advice,
             action=limited.action,
             applied=self.applied,
-            mode=self._enter_mode(decision, reason),
+            mode=self._enter(mode, reason),
             reason=reason,
             alarms=self._alarms.active,
             work_ns=time.monotonic_ns() - tick.woke_ns,
@@ -91,7 +105,7 @@ class Cycle:
 
     def sense(self, tick: Tick) -> tuple[Readings, Observation, Transition | None]:
         """Freeze this tick's inputs, and tell the policies how the last action went."""
-        readings = self._equipment.read(tick)
+        readings = self._desk.fill_in(self._equipment.read(tick))
         previous = self.observation
         observation = self.observation = self._plant.estimate(previous, readings, self.applied)
         transition = None
@@ -106,13 +120,22 @@ class Cycle:
         """Between ticks, carry on a handover that the interlock held back."""
         self.applied = self._equipment.resume(moment)
 
-    def _enter_mode(self, decision: Decision, reason: str | None) -> Mode:
-        mode = Mode.ADVISED if decision.advised else Mode.TRUSTED
-        if self._controller.fault:
-            mode = Mode.SAFE
+    def _decide(
+        self, observation: Observation, trusted: Action, advice: Sequence[Advice]
+    ) -> tuple[Decision, Mode]:
+        hold = self._desk.hold
+        if cause := _HELD if hold == "safe" else self._controller.fault:
+            return Decision(self._plant.safe(observation), False, cause), Mode.SAFE
+        if hold:
+            action = self._combiner.combine(observation, trusted, ()).action
+            return Decision(action, False, _HELD), Mode.TRUSTED
+        decision = self._combiner.combine(observation, trusted, advice)
+        return decision, Mode.ADVISED if decision.advised else Mode.TRUSTED
+
+    def _enter(self, mode: Mode, reason: str | None) -> Mode:
         if mode is not self._mode:
             level = logging.WARNING if Mode.SAFE in (mode, self._mode) else logging.INFO
             cause = "advice is usable" if mode is Mode.ADVISED else reason
             log.log(level, "Mode %s: %s.", mode, cause)
             self._mode = mode
-        return mode
+        return Mode.OBSERVE if self._observing else mode

@@ -51,6 +51,23 @@ class Devices(Equipment):
                 log.exception("A driver failed to stop; check that its devices are safe.")
 
 
+class Observed(Equipment):
+    """Equipment that is read and never commanded."""
+
+    def __init__(self, equipment: Equipment) -> None:
+        self._equipment = equipment
+
+    def read(self, tick: Tick) -> Vector:
+        return self._equipment.read(tick)
+
+    def write(self, action: Action) -> None:
+        return
+
+    def close(self, safe: Action) -> None:
+        """Drivers that were told to observe only let go."""
+        self._equipment.close(safe)
+
+
 class Handover:
     """Sends each action through the plant's interlock, in as many steps as that takes."""
 

@@ -51,6 +51,11 @@ def steadyhand_emulators() -> Offers | None:
 
 
 @hookspec
+def steadyhand_sinks() -> Offers | None:
+    """Offer `Sink` classes, each of which runs in a process of its own."""
+
+
+@hookspec
 def steadyhand_templates() -> Offers | None:
     """Offer site files for `init`, each as `package:path/to/file.toml`."""
 

@@ -7,11 +7,15 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 from steadyhand.runtime.advisors.panel import Panel
-from steadyhand.runtime.clock import NS_PER_S, Clock, Tick
-from steadyhand.runtime.contracts import Equipment, Interlock, Simulator
+from steadyhand.runtime.clock import NS_PER_S, Tick
 from steadyhand.runtime.cycle import Cycle, Record
+from steadyhand.runtime.desk import Desk
 from steadyhand.runtime.equipment import Handover
+from steadyhand.runtime.sinks.feed import Feed
+from steadyhand.runtime.sinks.frames import Packer
+from steadyhand.runtime.sinks.outlet import charters_for
 from steadyhand.runtime.summary import Summary, Totals
+from steadyhand.runtime.wiring import Wiring
 
 if TYPE_CHECKING:
     from steadyhand.runtime.site import Site
@@ -24,32 +28,38 @@ _FIRST_PAUSE_NS = NS_PER_S // 4  # then doubling, between the steps of a handove
 class Session:
     """Made by `Site.open`. Leaving its `with` block makes every device safe."""
 
-    def __init__(
-        self,
-        site: "Site",
-        clock: Clock,
-        connect: Callable[[], Equipment],
-        interlock: Interlock | None,
-        simulator: Simulator | None,
-    ) -> None:
+    def __init__(self, site: "Site", wiring: Wiring) -> None:
         self.site = site
-        self.simulator = simulator
-        self._clock = clock
+        self.simulator = wiring.simulator
+        self.desk = Desk(site.plant)
+        """Takes holds and entries, from sinks or from the caller."""
+        self._clock = wiring.clock
         self._tally = site.plant.tally()
         self._totals = Totals()
         self._combiner = site.make_combiner()
+        self._packer = Packer()
+        self._feed: Feed | None = None
         self._index = -1
         self._stopped = False
-        controller = site.make_controller()
+        controller, lockstep = site.make_controller(), wiring.clock.lockstep
         with ExitStack() as stack:
             # Advisors first: a mistake in their settings must be found before a device is touched.
-            self._advisors = Panel(site.advisors, site.plant, lockstep=clock.lockstep)
+            self._advisors = Panel(site.advisors, site.plant, lockstep=lockstep)
             stack.callback(self._advisors.close)
+            if charters := charters_for(site, site.sinks, wiring.observing):
+                self._feed = Feed(charters, self.desk.submit, self.summary, lockstep=lockstep)
+                stack.callback(self._feed.close)
             self._advisors.start().raise_any(str(site.path))
-            self.equipment = connect()
-            self._handover = Handover(self.equipment, site.plant.readings, interlock)
+            self.equipment = wiring.connect()
+            self._handover = Handover(self.equipment, site.plant.readings, wiring.interlock)
             self._cycle = Cycle(
-                site.plant, self._handover, controller, self._advisors, self._combiner
+                site.plant,
+                self._handover,
+                controller,
+                self._advisors,
+                self._combiner,
+                self.desk,
+                observing=wiring.observing,
             )
             stack.callback(lambda: self.equipment.close(site.plant.safe(self._cycle.observation)))
             self._cleanup = stack.pop_all()
@@ -93,7 +103,8 @@ class Session:
 
     def summary(self) -> Summary:
         outcome = (self.simulator or self._tally).outcome()
-        return self._totals.summary(outcome, self._combiner.budget(), self._advisors.faults())
+        summary = self._totals.summary(outcome, self._combiner.budget(), self._advisors.faults())
+        return summary | ({"dropped": self._feed.dropped()} if self._feed else {})
 
     def _wait(self, index: int) -> Tick:
         """Finish the last tick's handover if there is time, then wait for slot `index`."""
@@ -105,8 +116,13 @@ class Session:
 
     def _run(self, tick: Tick) -> Record:
         self._index = tick.index
+        if self._feed:
+            self._feed.listen(tick)
         record = self._cycle.run(tick)
         self._totals.add(record)
         if not self.simulator:
             self._tally.add(record.readings, record.observation, record.applied)
+        if self._feed:
+            outcome = (self.simulator or self._tally).outcome()
+            self._feed.publish(tick, self._packer.pack(record, outcome, self._combiner.budget()))
         return record

@@ -1,8 +1,7 @@
-"""A site: its file checked as a whole, and the wiring that decides what is real."""
+"""A site: its file checked as a whole, and each of its parts ready to build."""
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,14 @@ from steadyhand.runtime.advisors.brief import Brief, brief_for
 from steadyhand.runtime.advisors.panel import Panel
 from steadyhand.runtime.chain import Chain
 from steadyhand.runtime.choices import Choice, Chooser
-from steadyhand.runtime.clock import NS_PER_S, RealClock, VirtualClock
-from steadyhand.runtime.contracts import Context, Driver, Equipment, Plant, Setup, Simulator
-from steadyhand.runtime.equipment import Devices, Simulated
+from steadyhand.runtime.contracts import Context, Driver, Plant, Setup, Simulator
 from steadyhand.runtime.policies import Trusted, call_optional, stream
 from steadyhand.runtime.problems import InputError, Problem, Problems
 from steadyhand.runtime.session import Session, Watcher
 from steadyhand.runtime.settings import format_duration, parse_duration, salvage, validate
 from steadyhand.runtime.sitefile import Sections, SiteSettings, Table, assign, choose, read_toml
 from steadyhand.runtime.summary import Summary
+from steadyhand.runtime.wiring import wire_up
 
 
 def load(
@@ -65,7 +63,7 @@ class Site:
         self.name = self.settings.name or path.stem
         context = Context(self.settings.period, self.settings.timezone)
 
-        plant = self._plant_choice = chooser.choose("plant", "plant", tables.plant)
+        plant = self.plant_choice = chooser.choose("plant", "plant", tables.plant)
         with problems.under("plant"):
             if plant:
                 self.plant = plant.build(context)
@@ -73,7 +71,8 @@ class Site:
         self._controller = chooser.choose("controller", "controller", tables.controller)
         self._combiners = self._choose_combiners(chooser, tables, sound)
         self._simulator = self._choose_simulator(chooser, tables)
-        self._drivers = chooser.drivers(tables.devices)
+        self.drivers = chooser.drivers(tables.devices)
+        self.sinks = chooser.sinks(tables.sinks)
         self.advisors: list[Brief] = []
         for name, section in tables.advisors.items():
             with problems.under(f"advisors.{name}"):
@@ -101,10 +100,12 @@ class Site:
             assert session.simulator is not None
             return session.run(duration_s or session.simulator.duration_s, watch)
 
-    def run(self, duration: str | None = None, *, watch: Watcher | None = None) -> Summary:
+    def run(
+        self, duration: str | None = None, *, observe: bool = False, watch: Watcher | None = None
+    ) -> Summary:
         """Run on the wall clock: the devices if the site lists any, or else its simulator."""
         duration_s = _seconds(duration)
-        with self.open(real_time=True) as session:
+        with self.open(real_time=True, observe=observe) as session:
             return session.run(duration_s, watch)
 
     def hindsight(self, duration: str | None = None) -> float | None:
@@ -112,19 +113,19 @@ class Site:
         simulator = self.make_simulator()
         return simulator.hindsight(_seconds(duration) or simulator.duration_s)
 
-    def open(self, *, real_time: bool = False, wire: bool = False) -> Session:
-        """Start the advisors and the equipment, to run or step in a `with` block."""
-        period_ns = round(self.settings.period * NS_PER_S)
-        if real_time and self._drivers:
-            interlock = self.plant.interlock(instant=False)
-            return Session(self, RealClock(period_ns), self._connect_devices, interlock, None)
-        simulator = self.make_simulator()
-        clock = (RealClock if real_time else VirtualClock)(period_ns, simulator.start_time)
-        connect = partial(self._emulator(simulator) if wire else _directly, self, simulator)
-        interlock = None
-        if wire or not simulator.instant:
-            interlock = self.plant.interlock(instant=simulator.instant)
-        return Session(self, clock, connect, interlock, simulator)
+    def open(
+        self, *, real_time: bool = False, wire: bool = False, observe: bool = False
+    ) -> Session:
+        """Start the advisors, sinks and equipment, to run or step in a `with` block."""
+        return Session(self, wire_up(self, real_time=real_time, wire=wire, observe=observe))
+
+    def add_sink(self, name: str, table: Table | None = None) -> None:
+        """Use a sink as if the file had `[sinks.NAME]`. If it has, that table stands."""
+        chooser = Chooser(self.path.parent)
+        self.sinks = (
+            chooser.sinks({name: table or {}} if name not in self.sinks else {}) | self.sinks
+        )
+        chooser.problems.raise_any(str(self.path))
 
     def make_controller(self) -> Trusted:
         assert self._controller is not None
@@ -151,24 +152,7 @@ class Site:
         return simulator
 
     def make_drivers(self) -> list[Driver]:
-        return [driver(self.plant, devices) for driver, devices in self._drivers.values()]
-
-    def _connect_devices(self) -> Equipment:
-        drivers = self.make_drivers()
-        for started, driver in enumerate(drivers):
-            try:
-                driver.start()
-            except BaseException:
-                Devices(drivers[:started]).close(self.plant.safe(None))
-                raise
-        return Devices(drivers)
-
-    def _emulator(self, simulator: Simulator) -> Any:
-        driver = next(iter(self._drivers), simulator.driver)
-        if driver is None or driver not in registry.names("emulator"):
-            message = "this site's devices have no emulation. Simulate without --wire."
-            raise InputError(Problem("--wire", message, str(self.path)))
-        return registry.find(driver, "emulator").load()
+        return [driver(self.plant, devices) for driver, devices in self.drivers.values()]
 
     def _site_settings(self, table: Table, problems: Problems) -> SiteSettings:
         with problems.under("site"):
@@ -185,7 +169,7 @@ class Site:
 
     def _choose_simulator(self, chooser: Chooser, tables: Sections) -> Choice | None:
         default = tables.plant.get("use")
-        if default in registry.names("simulator") or (tables.simulator and self._plant_choice):
+        if default in registry.names("simulator") or (tables.simulator and self.plant_choice):
             return chooser.choose("simulator", "simulator", {"use": default, **tables.simulator})
         return None
 
@@ -205,10 +189,6 @@ class Site:
 
 
 _REQUIRED: Table = {"site": {}, "plant": {}, "controller": {}}
-
-
-def _directly(site: Site, simulator: Simulator) -> Equipment:
-    return Simulated(simulator)
 
 
 def _seconds(duration: str | None) -> float | None:

@@ -50,6 +50,7 @@ class Sections(Section):
     combiner: Table = Field({}, description="How advice is used.")
     simulator: Table = Field({}, description="What stands in for the devices.")
     devices: dict[str, Table] = Field({}, description="Real devices, by the plant's part.")
+    sinks: dict[str, Table] = Field({}, description="What shows or forwards the run, by name.")
 
 
 def read_toml(path: Path) -> Table:
@@ -95,7 +96,7 @@ def choose(
     """Replace the site's choice of plugins. One that the site already uses keeps its settings."""
     for key, name in (("controller", controller), ("combiner", combiner)):
         if name is not None and not _uses(document.get(key), name):
-            document[key] = _section_for(name)
+            document[key] = section_for(name)
     if advisors is not None:
         present = document.get("advisors")
         unused = dict(present) if isinstance(present, dict) else {}
@@ -103,7 +104,7 @@ def choose(
         for name in (name for name in advisors if name != "none"):
             labels = (label for label, section in unused.items() if _uses(section, name))
             label = next(labels, name.rpartition(":")[2])
-            section = unused.pop(label) if _uses(unused.get(label), name) else _section_for(name)
+            section = unused.pop(label) if _uses(unused.get(label), name) else section_for(name)
             chosen[label + f"-{len(chosen) + 1}" * (label in chosen)] = section
 
 
@@ -111,6 +112,6 @@ def _uses(section: object, name: str) -> bool:
     return isinstance(section, dict) and section.get("use") == name
 
 
-def _section_for(name: str) -> Table:
+def section_for(name: str) -> Table:
     # A file named on the command line is relative to the shell, not to the site.
     return {"use": str(Path(name).absolute()) if ".py:" in name else name}

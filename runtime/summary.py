@@ -12,6 +12,7 @@ Summary: TypeAlias = dict[str, Any]
 """The object that `--json` prints."""
 
 _BINS_PER_DOUBLING = 32  # percentiles are within 1.1%
+_ADVISABLE = (Mode.ADVISED, Mode.OBSERVE)
 
 
 class Histogram:
@@ -46,7 +47,7 @@ class Totals:
     def add(self, record: Record) -> None:
         self._modes[record.mode] += 1
         self._slots = record.tick.index + 1
-        if record.mode is Mode.ADVISED and record.reason is None:
+        if record.advice and record.reason is None and record.mode in _ADVISABLE:
             self._followed += 1
         elif record.advice:
             self._altered += 1

@@ -40,7 +40,7 @@ class Message(NamedTuple):
     body: bytes
 
 
-def frame(kind: Kind, tick: int = 0, body: bytes = b"") -> bytes:
+def frame(kind: int, tick: int = 0, body: bytes = b"") -> bytes:
     return HEADER.pack(len(body), kind, tick) + body
 
 

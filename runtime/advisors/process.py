@@ -1,4 +1,4 @@
-"""An advisor's process, seen from the loop. Nothing here blocks past a deadline."""
+"""An advisor's or a sink's process, seen from the loop. Nothing here blocks past a deadline."""
 
 import os
 import select
@@ -16,6 +16,7 @@ from steadyhand.runtime.clock import NS_PER_S
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CHUNK = 2**16
+_WORKER = "steadyhand.runtime.advisors.worker"
 
 
 class GoneError(Exception):
@@ -25,7 +26,9 @@ class GoneError(Exception):
 class Process:
     """Spawned and reaped on `spawner`, whose one thread must last: the child dies with it."""
 
-    def __init__(self, spawner: Executor, on_print: Callable[[bytes], None]) -> None:
+    def __init__(
+        self, spawner: Executor, on_print: Callable[[bytes], None], worker: str = _WORKER
+    ) -> None:
         self._spawner = spawner
         self._on_print = on_print
         self._channel, their_channel = socket.socketpair()
@@ -36,7 +39,16 @@ class Process:
         self._poll.register(self._prints, select.POLLIN)
         self._incoming = bytearray()
         self._outgoing = bytearray()
-        self._child = spawner.submit(_spawn, their_channel, their_prints)
+        self._child = spawner.submit(_spawn, worker, their_channel, their_prints)
+
+    @property
+    def backlog(self) -> int:
+        """Bytes that the channel has not yet taken."""
+        return len(self._outgoing)
+
+    def queue(self, data: bytes) -> None:
+        """Keep `data` for the next `send` or `receive`, which saves a system call."""
+        self._outgoing += data
 
     def send(self, data: bytes) -> None:
         self._outgoing += data
@@ -93,8 +105,7 @@ class Process:
             child.wait()
 
 
-def _spawn(channel: socket.socket, prints: socket.socket) -> "subprocess.Popen[bytes]":
-    worker = "steadyhand.runtime.advisors.worker"
+def _spawn(worker: str, channel: socket.socket, prints: socket.socket) -> "subprocess.Popen[bytes]":
     with channel, prints:
         return subprocess.Popen(
             [sys.executable, "-P", "-u", "-m", worker, str(channel.fileno()), str(os.getpid())],

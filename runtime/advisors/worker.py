@@ -1,31 +1,25 @@
 """The program that runs in an advisor's process: `python -m ... SOCKET_FD PARENT_PID`."""
 
-import ctypes
 import json
-import os
 import pickle
 import resource
-import signal
 import socket
-import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 
 from steadyhand.runtime.advisors.brief import Brief
-from steadyhand.runtime.advisors.channel import Kind, Message, Step, frame, take_message
+from steadyhand.runtime.advisors.channel import Kind, Message, Step, frame
+from steadyhand.runtime.advisors.child import messages, step_back
 from steadyhand.runtime.contracts import Plant, Transition
 from steadyhand.runtime.policies import call_optional, stream
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.registry import build
 from steadyhand.runtime.settings import settings_of
 from steadyhand.runtime.spaces import Observation, as_finite
-
-_PR_SET_PDEATHSIG = 1
-_NICENESS = 10
 
 
 class BadAdviceError(Exception):
@@ -120,26 +114,9 @@ def _traceback() -> bytes:
     return f"it raised an exception:\n{traceback.format_exc().rstrip()}".encode(errors="replace")
 
 
-def _step_back(parent_pid: int) -> None:
-    """Die with the loop, and never compete with it for a core."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent_pid:
-        sys.exit()
-    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-    os.nice(_NICENESS)
-
-
-def _messages(channel: socket.socket) -> Iterator[Message]:
-    buffer = bytearray()
-    while data := channel.recv(2**16):
-        buffer += data
-        while message := take_message(buffer):
-            yield message
-
-
 def serve(channel: socket.socket) -> None:
-    messages = _messages(channel)
-    brief: Brief = pickle.loads(next(messages).body)
+    requests = messages(channel)
+    brief: Brief = pickle.loads(next(requests).body)
     memory_bytes = brief.process.memory_mb * 2**20
     resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
     try:
@@ -152,11 +129,9 @@ def serve(channel: socket.socket) -> None:
         channel.sendall(frame(Kind.REFUSED, body=problems.encode()))
     except Exception:
         channel.sendall(frame(Kind.FAILED, body=_traceback()))
-    for request in messages:
+    for request in requests:
         channel.sendall(worker.answer(request))
 
 
 if __name__ == "__main__":
-    _step_back(int(sys.argv[2]))
-    os.set_inheritable(int(sys.argv[1]), False)
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    serve(step_back())

@@ -6,7 +6,7 @@ import signal
 import click
 
 from steadyhand.runtime.commands.display import print_summary, progress
-from steadyhand.runtime.commands.options import duration_option, json_option, with_site
+from steadyhand.runtime.commands.options import duration_option, json_option, with_sinks, with_site
 from steadyhand.runtime.session import Session
 from steadyhand.runtime.site import Site
 
@@ -15,6 +15,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @click.command()
 @with_site
+@with_sinks
 @duration_option
 @click.option("--wire", is_flag=True, help="Go through the drivers, to emulated devices.")
 @click.option("--hindsight", is_flag=True, help="Add the least cost that foresight would allow.")
@@ -33,22 +34,28 @@ def sim(site: Site, duration_s: float | None, wire: bool, hindsight: bool, as_js
 
 @click.command()
 @with_site
+@with_sinks
 @duration_option
+@click.option("--observe", is_flag=True, help="Write to no device; show what would be done.")
 @json_option
-def run(site: Site, duration_s: float | None, as_json: bool) -> None:
+def run(site: Site, duration_s: float | None, observe: bool, as_json: bool) -> None:
     """Run SITE on the wall clock: its devices or, if it lists none, its simulator."""
-    logging.getLogger("steadyhand").setLevel(logging.INFO)
-    with _open(site, real_time=True) as session:
+    logger = logging.getLogger("steadyhand")
+    for each in (logger, *logger.handlers):
+        each.setLevel(logging.INFO)
+    with _open(site, real_time=True, observe=observe) as session:
         summary = session.run(duration_s)
     print_summary(site.name, summary, as_json=as_json)
 
 
-def _open(site: Site, *, real_time: bool = False, wire: bool = False) -> Session:
+def _open(
+    site: Site, *, real_time: bool = False, wire: bool = False, observe: bool = False
+) -> Session:
     """Open a session that a signal stops in good order, even one that comes while it opens."""
     early: list[int] = []
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda number, _: early.append(number))
-    session = site.open(real_time=real_time, wire=wire)
+    session = site.open(real_time=real_time, wire=wire, observe=observe)
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: session.stop())
     if early:

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from steadyhand.runtime.settings import parse_duration
-from steadyhand.runtime.site import load
-from steadyhand.runtime.sitefile import parse_assignment
+from steadyhand.runtime.site import Site, load
+from steadyhand.runtime.sitefile import parse_assignment, section_for
 
 Command = Callable[..., None]
 
@@ -57,6 +57,25 @@ def with_site(command: Command) -> Command:
         command(loaded, **own)
 
     return load_then_call
+
+
+def with_sinks(command: Command) -> Command:
+    """Add `--sink`, below `with_site`."""
+
+    @click.option(
+        "--sink",
+        "sinks",
+        multiple=True,
+        metavar="NAME|FILE.py:Class",
+        help="Add a sink to the site's, with its default settings. May repeat.",
+    )
+    @wraps(command)
+    def add_then_call(site: Site, sinks: tuple[str, ...], **own: Any) -> None:
+        for name in sinks:
+            site.add_sink(name.rpartition(":")[2], section_for(name))
+        command(site, **own)
+
+    return add_then_call
 
 
 def _positive_duration(text: str) -> float:

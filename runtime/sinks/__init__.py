@@ -1,0 +1,3 @@
+"""What the loop tells the outside, and hears from it, through other processes."""
+
+__all__: list[str] = []
