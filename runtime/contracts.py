@@ -14,7 +14,15 @@ import numpy as np
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.clock import Tick
 from steadyhand.runtime.problems import InputError, Problem
-from steadyhand.runtime.spaces import Action, ActionSpace, Layout, Observation, Readings, Vector
+from steadyhand.runtime.spaces import (
+    Action,
+    ActionSpace,
+    Input,
+    Layout,
+    Observation,
+    Readings,
+    Vector,
+)
 from steadyhand.runtime.view import View
 
 
@@ -156,6 +164,10 @@ class Plant(Protocol):
 
     def describe(self) -> Sequence[str]:
         """Return what `check` should tell the operator, in plain sentences."""
+        return ()
+
+    def inputs(self) -> Sequence[Input]:
+        """Return the readings that may be entered from outside."""
         return ()
 
     def view(self) -> View:

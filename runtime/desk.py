@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from steadyhand.runtime.contracts import Plant
 from steadyhand.runtime.problems import Problems, suggest
-from steadyhand.runtime.spaces import Observation, Readings
-from steadyhand.runtime.view import Input
+from steadyhand.runtime.spaces import Input, Observation, Readings
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +42,7 @@ class Desk:
 
     def __init__(self, plant: Plant) -> None:
         self._plant = plant
-        self._inputs = {each.field: each for each in plant.view().inputs}
+        self._inputs = {each.field: each for each in plant.inputs()}
         self._positions = {
             (field.name, part): position
             for position, (field, part) in enumerate(
@@ -99,10 +98,10 @@ class Desk:
             return "the loop has read nothing yet. Try again."
         if isinstance(value, bool) or not isinstance(value, int | float):
             return f"found {value!r:.60}. Give a number."
-        origin = now.time if kind.moment else 0.0
+        origin = now.time if kind.from_now else 0.0
         if not origin + kind.low <= value <= origin + kind.high:
             wanted = f"a number from {kind.low:g} to {kind.high:g}"
-            if kind.moment:
+            if kind.from_now:
                 wanted = f"a time from {kind.low / 3600:g} to {kind.high / 3600:g} hours from now"
             return f"found {value!r:.60}. Give {wanted}."
         if kind.while_same and not self._witnesses(kind, part, now)[0] > 0:

@@ -1,5 +1,6 @@
 """Named views of the flat vectors that pass between equipment, plants and policies."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -19,6 +20,22 @@ class Field:
     unit: str
     description: str
     parts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """A reading that a person or another system may enter, and the values that make sense."""
+
+    field: str
+    """Its name among the plant's readings. It is per part if that field is."""
+    label: str
+    low: float
+    high: float
+    from_now: bool = False
+    """Whether it is a Unix time. `low` and `high` are then seconds from now."""
+    while_same: tuple[str, ...] = ()
+    """Readings of the same part. The first must be positive; a change in any ends the entry."""
+    lasts_s: float = math.inf
 
 
 class Layout:

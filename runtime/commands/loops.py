@@ -41,8 +41,9 @@ def sim(site: Site, duration_s: float | None, wire: bool, hindsight: bool, as_js
 def run(site: Site, duration_s: float | None, observe: bool, as_json: bool) -> None:
     """Run SITE on the wall clock: its devices or, if it lists none, its simulator."""
     logger = logging.getLogger("steadyhand")
-    for each in (logger, *logger.handlers):
-        each.setLevel(logging.INFO)
+    logger.setLevel(logging.INFO)
+    for handler in logger.handlers:
+        handler.setLevel(logging.INFO)
     with _open(site, real_time=True, observe=observe) as session:
         summary = session.run(duration_s)
     print_summary(site.name, summary, as_json=as_json)

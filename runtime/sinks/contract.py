@@ -4,6 +4,7 @@ Each runs in a process of its own. If it falls behind it misses news, and the lo
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from steadyhand.runtime.contracts import Plant
@@ -33,13 +34,16 @@ class Link(Protocol):
     """The site's."""
     plant: Plant
     advisors: tuple[str, ...]
+    devices: tuple[str, ...]
     observing: bool
+    directory: Path
+    """The site file's."""
 
     def hold(self, mode: Hold) -> None:
         """Hold the loop in `trusted` or `safe` mode, or release it with None."""
 
     def enter(self, values: Mapping[str, float | None], part: str = "") -> None:
-        """Supply readings that the plant's view lists as inputs. None withdraws one."""
+        """Supply readings that the plant lists as its inputs. None withdraws one."""
 
 
 class Sink(Protocol):

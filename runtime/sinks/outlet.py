@@ -64,6 +64,7 @@ class Charter:
     directory: Path
     context: Context
     advisors: tuple[str, ...]
+    devices: tuple[str, ...]
     observing: bool
 
 
@@ -71,11 +72,14 @@ def charters_for(site: "Site", sinks: Mapping[str, Choice], observing: bool) -> 
     assert site.plant_choice is not None
     plant = (site.plant_choice.offer, site.plant_choice.section)
     advisors = tuple(brief.name for brief in site.advisors)
-    common = (site.name, plant, site.path.parent, site.plant.context, advisors, observing)
+    devices = tuple(name for _, named in site.drivers.values() for name in named)
+    common = (site.name, plant, site.path.parent, site.plant.context, advisors, devices, observing)
     return [Charter(name, (sink.offer, sink.section), *common) for name, sink in sinks.items()]
 
 
 class Outlet:
+    _process: Process | None
+
     def __init__(
         self, charter: Charter, spawner: Executor, submit: Callable[[Order], None], lockstep: bool
     ) -> None:
@@ -150,7 +154,7 @@ class Outlet:
             self._process = None
 
     def _launch(self) -> None:
-        self._process: Process | None = Process(self._spawner, self._note_prints, _WORKER)
+        self._process = Process(self._spawner, self._note_prints, _WORKER)
         self._process.send(frame(News.CHARTER, body=pickle.dumps(self.charter)))
 
     def _handle(self, message: Message) -> None:

@@ -48,6 +48,8 @@ class Connection(Link):
         self.plant: Plant = build(plant, charter.context, settings)
         self.name = charter.site_name
         self.advisors = charter.advisors
+        self.devices = charter.devices
+        self.directory = charter.directory
         self.observing = charter.observing
         self.readings: Readings | None = None
         self._source = charter.name

@@ -37,7 +37,8 @@ class GarageAccount(Account):
         self._controller = controller
         self._penalty = garage.settings.unmet_penalty_per_kwh
         self._tick_h = garage.context.period_s / 3600
-        if self._penalty < (least := (1 + terms.allowance) * garage.settings.price.highest):
+        self._lowest_price, highest_price = garage.settings.price_bounds
+        if self._penalty < (least := (1 + terms.allowance) * highest_price):
             raise InputError(
                 Problem(
                     "",
@@ -68,7 +69,7 @@ class GarageAccount(Account):
         price, shadow_kwh = float(observation["price"]), float(self._coming_kwh.sum())
         return Exposure(
             excess=(self._penalty - price) * (shadow_kwh - float(step_kwh.sum())),
-            reserve=(self._penalty - self._garage.settings.price.lowest) * ahead_kwh,
+            reserve=(self._penalty - self._lowest_price) * ahead_kwh,
             basis=price * shadow_kwh,
         )
 

@@ -1,5 +1,7 @@
 """Turns what chargers report into what is known about each car."""
 
+import math
+
 import numpy as np
 from numpy import copyto, count_nonzero
 from numpy.typing import NDArray
@@ -10,7 +12,7 @@ from steadyhand.plugins.plants.garage.meters import Meters
 from steadyhand.plugins.plants.garage.room import Grid, Room
 from steadyhand.plugins.plants.garage.settings import GarageSettings
 from steadyhand.runtime.contracts import Context
-from steadyhand.runtime.spaces import Action, Layout, Observation, Readings, Vector
+from steadyhand.runtime.spaces import Action, Field, Layout, Observation, Readings, Vector
 
 Mask = NDArray[np.bool_]
 
@@ -41,6 +43,7 @@ class Estimator:
         if self.meters:
             read += self.meters.reading_fields()
             observed += self.meters.observation_fields()
+        read.append(Field("price", "/kWh", "A price that overrules the tariff's."))
         self.readings, self.layout = Layout(read), Layout(observed)
         chargers = settings.chargers.values()
         self.fallback_a = np.array([charger.fallback_a for charger in chargers], dtype=float)
@@ -66,7 +69,9 @@ class Estimator:
         self._follow_visits(ports, reports, stale, elapsed_s, readings.time)
         self._reserve(ports, reports, stale)
         where = self.layout.where
-        vector[where["price"]] = self._settings.price.at(readings.time, self._context.timezone)
+        if math.isnan(price := readings["price"]):
+            price = self._settings.price.at(readings.time, self._context.timezone)
+        vector[where["price"]] = price
         vector[where["headroom"]] = 1.0
         if meters := self.meters:
             lines = meters.lines(vector)

@@ -19,9 +19,20 @@ from steadyhand.plugins.plants.garage.view import GarageView
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.contracts import Context, Interlock, Limited, Plant, Policy, Tally
 from steadyhand.runtime.problems import Problems
-from steadyhand.runtime.spaces import Action, ActionSpace, Field, Observation, Readings, Vector
+from steadyhand.runtime.spaces import (
+    Action,
+    ActionSpace,
+    Field,
+    Input,
+    Observation,
+    Readings,
+    Vector,
+)
 
 _TURN_S = 1800
+_LONGEST_STAY_S = 14 * 86400
+_MOST_KWH = 2000
+_PRICE_LASTS_S = 2 * 3600  # an hourly feed may miss one message
 _METER_LOST = "unreachable or frozen, so its circuit's chargers get their fallback. Check its link."
 _ALARMS: dict[int, str] = {
     Fault.STALE: "unreachable, so it is counted at the most that it may draw. Check its link.",
@@ -85,6 +96,15 @@ class Garage(Plant):
 
     def price_at(self, time: float) -> float:
         return self.settings.price.at(time, self.context.timezone)
+
+    def inputs(self) -> Sequence[Input]:
+        """A driver's word holds for that car, and a price until its source falls silent."""
+        car = ("plugged", "session")
+        return (
+            Input("departure_time", "Leaves at", 0, _LONGEST_STAY_S, from_now=True, while_same=car),
+            Input("requested_kwh", "Energy wanted", 0, _MOST_KWH, while_same=car),
+            Input("price", "Price", *self.settings.price_bounds, lasts_s=_PRICE_LASTS_S),
+        )
 
     def tally(self) -> Tally:
         return GarageTally(self.limits, self.estimator.meters)

@@ -16,7 +16,7 @@ from pydantic import (
 
 from steadyhand.plugins.plants.garage.tariff import Tariff, read_tariff
 from steadyhand.runtime.problems import suggest
-from steadyhand.runtime.settings import Duration, NonNegative, Positive, Section
+from steadyhand.runtime.settings import Duration, NonNegative, Number, Positive, Section
 
 LEAST_PILOT_A = 6  # IEC 61851-1: a pilot cannot signal less
 MOST_PILOT_A = 80  # nor more
@@ -148,6 +148,11 @@ class GarageSettings(Section):
     price: Annotated[Tariff, PlainValidator(read_tariff)] = Field(
         description="Per kWh: a number, a list of time-of-use schedules, or an ACN tariff file."
     )
+    price_range: tuple[Number, Number] | None = Field(
+        None,
+        description="The lowest and highest price that may be entered while the loop runs. "
+        "Default: the tariff's.",
+    )
     unmet_penalty_per_kwh: Positive = Field(
         description="What a kWh costs that a car wanted and left without. Above the highest price."
     )
@@ -179,3 +184,9 @@ class GarageSettings(Section):
         circuit = self.circuits[name]
         transformer_a = (circuit.transformer_kva or math.inf) * 1000 / (3 * self.line_to_neutral_v)
         return [min(limit_a, transformer_a) for limit_a in circuit.limit_a or [math.inf] * 3]
+
+    @property
+    def price_bounds(self) -> tuple[float, float]:
+        """The lowest and highest price that can be in force. The budget's reserve rests on them."""
+        prices = (self.price.lowest, self.price.highest, *(self.price_range or ()))
+        return min(prices), max(prices)
