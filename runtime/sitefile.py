@@ -16,7 +16,7 @@ Table: TypeAlias = dict[str, Any]
 _LARGEST_BYTES = 4_000_000
 
 
-def _zone(name: object) -> ZoneInfo:
+def zone_named(name: object) -> ZoneInfo:
     try:
         return ZoneInfo(str(name))
     except (KeyError, ValueError, OSError):
@@ -29,7 +29,7 @@ def _zone(name: object) -> ZoneInfo:
 class SiteSettings(Section):
     name: str = Field("", description="What to call the site in output.")
     period: Duration = Field(description='Time between ticks, such as "500ms" or "5min".')
-    timezone: Annotated[ZoneInfo, BeforeValidator(_zone)] = Field(
+    timezone: Annotated[ZoneInfo, BeforeValidator(zone_named)] = Field(
         ZoneInfo("UTC"), description="The zone of tariffs, and of times that carry no offset."
     )
     seed: int = Field(0, ge=0, strict=True, description="A seed gives one simulated result.")

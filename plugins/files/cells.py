@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from steadyhand.plugins.files.times import day_comes_first, is_ambiguous, parse_time
 from steadyhand.runtime.problems import Problems
@@ -13,10 +13,21 @@ from steadyhand.runtime.problems import Problems
 Moment: TypeAlias = datetime
 
 _MOST_PROBLEMS = 25
-_BLANK = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
+_BLANK = {"", "-", "n/a", "#n/a", "n/e", "na", "nan", "none", "null", "unavailable", "unknown"}
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+def is_number(cell: str) -> bool:
+    return math.isfinite(_number(cell))
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").strip("€$£ "))
+    except ValueError:
+        return math.nan
 
 
 class Columns:
@@ -50,11 +61,7 @@ class Columns:
         unclear = self._separator != ";" and all(map(_THOUSANDS.fullmatch, with_commas))
         numbers: list[float | None] = [None] * len(self._places)
         for row, cell in self._filled(name, optional):
-            try:
-                number = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-            except ValueError:
-                number = math.nan
-            if not math.isfinite(number):
+            if not math.isfinite(number := _number(cell)):
                 self.complain(row, name, f"found {cell!r:.40}. Give a plain number, such as 12.5")
             elif unclear and "," in cell:
                 self.complain(row, name, f"the comma in {cell} is ambiguous. Use a decimal point")
@@ -96,6 +103,12 @@ class Columns:
 
     def complain(self, row: int, name: str | None, message: str) -> None:
         self._complaints.append((row, name, message))
+
+    def refuse(self, row: int, name: str | None, message: str) -> NoReturn:
+        """Raise a mistake that leaves nothing more worth checking."""
+        self.complain(row, name, message)
+        self.raise_any()
+        raise AssertionError
 
     def raise_any(self) -> None:
         problems = Problems()

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NUMERIC = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d{2})\b")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})")
 _DAY_AND_NAME = re.compile(r"(?:[a-z]+, )?(\d{1,2})[- ]([a-z]{3})[a-z]*[- ](\d{4}|\d{2})\b")
 _NAME_AND_DAY = re.compile(r"(?:[a-z]+, )?([a-z]{3})[a-z]* (\d{1,2}),? (\d{4})")
+_UNIX = re.compile(r"(1\d{9})(\d{3}|\.\d+)?")  # seconds or milliseconds, from 2001 to 2033
 _CLOCK = re.compile(
     r"[t, ]*(\d{1,2}):(\d\d)(:\d\d(?:\.\d+)?)? *(am|pm)? *(z|utc|gmt)?([-+]\d\d:?\d\d)?"
 )
@@ -32,6 +33,8 @@ def is_ambiguous(cell: str) -> bool:
 
 def parse_time(cell: str, *, day_first: bool) -> datetime:
     """Return the time, with a zone only if the text gives one, or raise ValueError."""
+    if unix := _UNIX.fullmatch(cell):
+        return datetime.fromtimestamp(float(f"{unix[1]}.{(unix[2] or '').lstrip('.')}"), UTC)
     moment = None
     with suppress(ValueError):
         moment = datetime.fromisoformat(cell)

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from steadyhand.plugins.plants.garage.tariff import Tariff, read_tariff
+from steadyhand.plugins.series.tariff import Tariff, read_tariff
 from steadyhand.runtime.problems import suggest
 from steadyhand.runtime.settings import Duration, NonNegative, Number, Positive, Section
 

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo
 
 from steadyhand.plugins.files.text import read_text
+from steadyhand.plugins.series.series import Series
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import Number, Section, site_file, validate
 
@@ -28,7 +30,7 @@ def _month_and_day(text: object) -> tuple[int, int]:
     return month, day
 
 
-def _minute_of_day(text: object) -> int:
+def minute_of_day(text: object) -> int:
     if not (match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", str(text))):
         raise ValueError(f'found {text!r}. Write a time of day, as in "16:30".')
     return 60 * int(match[1]) + int(match[2])
@@ -44,7 +46,7 @@ class Schedule(Section):
     season: tuple[MonthAndDay, MonthAndDay] = Field(
         ((1, 1), (12, 31)), description='Its first and last date, as in ["06-01", "09-30"].'
     )
-    starting: dict[Annotated[int, BeforeValidator(_minute_of_day)], Number] = Field(
+    starting: dict[Annotated[int, BeforeValidator(minute_of_day)], Number] = Field(
         min_length=1, description='The price from each time of day, as in { "07:00" = 0.3 }.'
     )
 
@@ -86,6 +88,17 @@ class Tariff:
     def at(self, time: float, timezone: ZoneInfo) -> float:
         """Return the price per kWh at a Unix time."""
         return self.lowest if self.lowest == self.highest else self._at_minute(time // 60, timezone)
+
+    def between(self, start: float, end: float, timezone: ZoneInfo) -> Series:
+        """Return the prices of whole days, from before one Unix time until after another."""
+        day = datetime.fromtimestamp(start, timezone).replace(hour=0, minute=0, second=0)
+        edges: list[float] = []
+        while not edges or edges[-1] <= end:
+            starts, _ = self._days[day.month, day.day, day.weekday() >= 5]
+            edges += [(day + timedelta(minutes=m)).timestamp() // 60 * 60 for m in (0, *starts)]
+            day += timedelta(days=1)
+        changes = np.unique(edges)
+        return Series(changes, np.array([self.at(time, timezone) for time in changes[:-1]]))
 
     def _look_up(self, minute: float, timezone: ZoneInfo) -> float:
         local = datetime.fromtimestamp(60 * minute, timezone)

@@ -1,0 +1,80 @@
+"""A series' times: the start of each row, through clock changes, as Unix time."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from steadyhand.plugins.files.cells import Columns
+from steadyhand.plugins.files.times import parse_time
+
+_ZONES = {"UTC": "UTC", "GMT": "UTC", "CET": "Europe/Brussels", "EET": "Europe/Athens"}
+_ZONES |= {"WET": "Europe/Lisbon"}
+_OFFSET_H = {"UTC": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+_NAMED_OFFSET = re.compile(rf" *\(?({'|'.join(_OFFSET_H)})\)?$")
+_YEARLESS = re.compile(r"([a-z]{3,9} \d{1,2}),?(?= +\d{1,2}:)", re.IGNORECASE)
+_CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?( - .*)?", re.IGNORECASE)
+
+
+def start_of(cell: str, year: int | None) -> str:
+    """Return the start of a span such as ENTSO-E's, in a spelling that `parse_time` reads."""
+    cell = cell.replace("\N{EN DASH}", "-").partition(" - ")[0].strip()
+    if named := _NAMED_OFFSET.search(cell):
+        cell = f"{cell[: named.start()]}+{_OFFSET_H[named[1]]:02}:00"
+    return _YEARLESS.sub(rf"\1, {year}", cell) if year else cell
+
+
+def is_time(cell: str) -> bool:
+    """Whether a cell is a time with its day or month first, and in any year."""
+    for day_first in (True, False):
+        try:
+            return bool(parse_time(start_of(cell, 2000), day_first=day_first))
+        except (ValueError, OverflowError):
+            continue
+    return False
+
+
+def lacks_year(cell: str) -> bool:
+    return bool(_YEARLESS.match(cell))
+
+
+def is_clock(cell: str) -> bool:
+    return bool(_CLOCK_ONLY.fullmatch(cell))
+
+
+def zone_in(title: str) -> tzinfo | None:
+    words = re.findall("[A-Z]+", title.upper())
+    return next((ZoneInfo(_ZONES[word]) for word in words if word in _ZONES), None)
+
+
+def unix_times(
+    columns: Columns, moments: Sequence[datetime], values: Sequence[float], zone: tzinfo
+) -> list[float]:
+    """Return each row's time, or NaN for an empty row in the hour that spring skips.
+
+    In the hour that autumn repeats, only the order of the rows tells which is which.
+    """
+    times = [(m if m.tzinfo else m.replace(tzinfo=zone)).timestamp() for m in moments]
+    repeated: dict[datetime, list[int]] = {}
+    for row, moment in enumerate(moments):
+        later = times[row] if moment.tzinfo else moment.replace(tzinfo=zone, fold=1).timestamp()
+        if later > times[row]:
+            repeated.setdefault(moment, []).append(row)
+        elif later < times[row]:
+            if not math.isnan(values[row]):
+                remedy = 'Give the series\' timezone: "+01:00" is a clock that never changes'
+                columns.complain(row, "time", f"{moment} does not exist in {zone}. {remedy}")
+            times[row] = math.nan
+    steps = Counter(after > before for before, after in pairwise(times) if after != before)
+    in_order = min(steps[True], steps[False]) <= 0.1 * steps.total() + 1
+    for moment, rows in repeated.items():
+        if not in_order and len({values[row] for row in rows}) > 1:
+            remedy = "Sort the rows, or give the times with their offsets"
+            columns.complain(rows[-1], "time", f"{moment} comes twice in {zone}. {remedy}")
+        for row in rows[1:] if steps[True] >= steps[False] else rows[:-1]:
+            times[row] = moment.replace(tzinfo=zone, fold=1).timestamp()
+    columns.raise_any()
+    return times
