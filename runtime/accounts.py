@@ -4,11 +4,13 @@ The *shadow* is the trusted controller, run alone on the plant's model under the
 disturbances. The *reserve* is the most that returning to the shadow can still cost.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from steadyhand.runtime.spaces import Action, Observation
+from steadyhand.runtime.state import Stateful
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,8 @@ class Terms:
     """Cost per tick."""
     spendable: float = 1.0
     """The share of the stake that the ledger uses; the rest covers error in the shadow."""
+    worst_loss_per_s: float = math.inf
+    """The most that a second can cost beyond the shadow. Seconds lost in a crash are charged so."""
 
 
 class Entry(NamedTuple):
@@ -55,7 +59,7 @@ class Exposure(NamedTuple):
     """The part of the tick's basis that is certain."""
 
 
-class Trial(Protocol):
+class Trial(Stateful, Protocol):
     """A second shadow, on which an advisor has had its way from the start."""
 
     observation: Observation
@@ -64,11 +68,20 @@ class Trial(Protocol):
         """Run `action` up to the real `observation`; return the gain over the trusted shadow."""
 
 
-class Account(Protocol):
+class Account(Stateful, Protocol):
     """Keeps the shadow, and prices any departure from it."""
 
     def settle(self, observation: Observation, applied: Action | None) -> Statement:
         """Bring the shadow up to this tick. `applied` is None at the first."""
+
+    def resume(self, observation: Observation) -> bool:
+        """Take the place of `settle` after a stop or safe mode, which are outside the promise.
+
+        Move the shadow as the real plant has moved, and book nothing. Return False if it has to
+        start afresh instead: the ledger then pays the reserve.
+        """
+        self.settle(observation, None)
+        return False
 
     def recovery(self, observation: Observation) -> Action:
         """Return a feasible action whose excess is covered by the allowance and the reserve.
@@ -83,7 +96,7 @@ class Account(Protocol):
         return action
 
     def trial(self, observation: Observation) -> Trial | None:
-        """Start a trial from this tick, if the plant can imagine one."""
+        """Start a trial at the first tick, or after `resume`, if the plant can imagine one."""
         return None
 
     def describe(self) -> Sequence[str]:

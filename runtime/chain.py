@@ -1,11 +1,13 @@
 """Runs a site's combiners in order, each taking the pick of the one before as its advice."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 
 from steadyhand.runtime.contracts import Advice, Combiner, Decision, Transition
 from steadyhand.runtime.policies import call_optional
 from steadyhand.runtime.spaces import Action, Observation, as_finite
+from steadyhand.runtime.state import State
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +21,8 @@ class Chain(Combiner):
     def __init__(self, combiners: Mapping[str, Combiner]) -> None:
         self._combiners = combiners
         self._failure: str | None = None
+        self._dormant: dict[str, State] = {}
+        """The state of each combiner that the site has stopped using, and its seconds lost."""
 
     def settle(self, observation: Observation, transition: Transition | None) -> None:
         if self._failure:
@@ -28,6 +32,34 @@ class Chain(Combiner):
                 call_optional(combiner, "settle", observation, transition)
             except Exception:
                 self._fail(name)
+
+    def interrupt(self, lost_s: float) -> None:
+        for combiner in self._combiners.values():
+            call_optional(combiner, "interrupt", lost_s)
+        self._dormant = {
+            name: [state, earlier_s + lost_s] for name, (state, earlier_s) in self._dormant.items()
+        }
+
+    def save(self) -> State:
+        working = {} if self._failure else self._combiners
+        states = {name: call_optional(combiner, "save") for name, combiner in working.items()}
+        return {"failure": self._failure, "active": states, "dormant": self._dormant}
+
+    def restore(self, state: State) -> None:
+        """Books wait for a combiner that is out of use, so that leaving it out refills nothing."""
+        self._failure = state["failure"]
+        self._dormant = state["dormant"] | {n: [s, 0.0] for n, s in state["active"].items()}
+        for name in self._combiners.keys() & self._dormant.keys():
+            saved, lost_s = self._dormant.pop(name)
+            call_optional(self._combiners[name], "restore", saved)
+            if name not in state["active"]:
+                call_optional(self._combiners[name], "interrupt", lost_s)
+
+    def forgive(self) -> None:
+        """After a restart a combiner that failed is tried again, but its books are lost."""
+        if self._failure:
+            self._failure = None
+            self.interrupt(math.inf)
 
     def trials(self) -> Mapping[str, tuple[Observation, Transition | None]]:
         first = next(iter(self._combiners.values()), None)

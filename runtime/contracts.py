@@ -23,6 +23,7 @@ from steadyhand.runtime.spaces import (
     Readings,
     Vector,
 )
+from steadyhand.runtime.state import Stateful
 from steadyhand.runtime.view import View
 
 
@@ -132,6 +133,8 @@ class Plant(Protocol):
     readings: Layout
     observation: Layout
     action: ActionSpace
+    reloadable: tuple[str, ...] = ()
+    """The settings that may change while the loop runs, such as prices. Limits never may."""
 
     def estimate(
         self, previous: Observation | None, readings: Readings, applied: Action
@@ -186,7 +189,7 @@ class Setup:
     """The advisors that it hears directly: none if another combiner goes before it."""
 
 
-class Combiner(Protocol):
+class Combiner(Stateful, Protocol):
     """Picks the action. Built as `Combiner(setup)`; only `combine` is required."""
 
     def combine(
@@ -196,6 +199,13 @@ class Combiner(Protocol):
 
     def settle(self, observation: Observation, transition: Transition | None) -> None:
         """Learn how the last tick went, before this one is decided."""
+        return
+
+    def interrupt(self, lost_s: float) -> None:
+        """Learn that control lapses until the next `settle`, through a stop or safe mode.
+
+        It had gone on unrecorded for up to `lost_s`, which is infinite if all state was lost.
+        """
         return
 
     def trials(self) -> Mapping[str, tuple[Observation, Transition | None]]:

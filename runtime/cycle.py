@@ -8,12 +8,14 @@ from enum import StrEnum
 
 from steadyhand.runtime.advisors.panel import Panel
 from steadyhand.runtime.alarms import Alarms
+from steadyhand.runtime.chain import Chain
 from steadyhand.runtime.clock import Tick
-from steadyhand.runtime.contracts import Advice, Combiner, Decision, Plant, Transition
+from steadyhand.runtime.contracts import Advice, Decision, Plant, Transition
 from steadyhand.runtime.desk import Desk, Hold, Order
 from steadyhand.runtime.equipment import Handover
 from steadyhand.runtime.policies import Trusted
 from steadyhand.runtime.spaces import Action, Observation, Readings
+from steadyhand.runtime.state import Stateful
 
 log = logging.getLogger(__name__)
 
@@ -52,14 +54,16 @@ class Record:
     work_ns: int
 
 
-class Cycle:
+class Cycle(Stateful):
+    kept = ("observation", "applied", "_gap", "_controller", "_combiner", "_desk")
+
     def __init__(
         self,
         plant: Plant,
         equipment: Handover,
         controller: Trusted,
         advisors: Panel,
-        combiner: Combiner,
+        combiner: Chain,
         desk: Desk,
         *,
         observing: bool = False,
@@ -73,6 +77,7 @@ class Cycle:
         self._observing = observing
         self._alarms = Alarms()
         self._mode: Mode | None = None
+        self._gap = False
         self.observation: Observation | None = None
         self.applied = plant.safe(None)
 
@@ -110,8 +115,9 @@ class Cycle:
         observation = self.observation = self._plant.estimate(previous, readings, self.applied)
         transition = None
         if previous is not None:
-            transition = Transition(previous, self.applied, observation)
+            transition = Transition(previous, self.applied, observation, self._gap)
             self._controller.observe(transition)
+        self._gap = False
         self._combiner.settle(observation, transition)
         self._alarms.update(tick.index, self._plant.alarms(observation))
         return readings, observation, transition
@@ -120,11 +126,18 @@ class Cycle:
         """Between ticks, carry on a handover that the interlock held back."""
         self.applied = self._equipment.resume(moment)
 
+    def restart(self, lost_s: float) -> None:
+        """Carry on after a stop, through which the equipment stood at its safe action."""
+        self.applied, self._gap = self._plant.safe(self.observation), True
+        self._combiner.forgive()
+        self._combiner.interrupt(lost_s)
+
     def _decide(
         self, observation: Observation, trusted: Action, advice: Sequence[Advice]
     ) -> tuple[Decision, Mode]:
         hold = self._desk.hold
         if cause := _HELD if hold == "safe" else self._controller.fault:
+            self._combiner.interrupt(0.0)
             return Decision(self._plant.safe(observation), False, cause), Mode.SAFE
         if hold:
             action = self._combiner.combine(observation, trusted, ()).action

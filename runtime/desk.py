@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from steadyhand.runtime.contracts import Plant
 from steadyhand.runtime.problems import Problems, suggest
 from steadyhand.runtime.spaces import Input, Observation, Readings
+from steadyhand.runtime.state import State
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,14 @@ class Desk:
     def submit(self, order: Order) -> None:
         """Safe in any thread. A mistaken order is logged and dropped at the tick."""
         self._waiting.append(order)
+
+    def save(self) -> State:
+        return {"hold": self.hold, "entries": list(self._entries.values())}
+
+    def restore(self, state: State) -> None:
+        self.hold = state["hold"]
+        entries = map(Standing._make, state["entries"])
+        self._entries = {self._positions[each.field, each.part]: each for each in entries}
 
     def fill_in(self, readings: Readings) -> Readings:
         """Take the waiting orders, and lay the entries over this tick's readings."""

@@ -1,5 +1,6 @@
 """Gives any policy the whole `Policy` interface, and contains the trusted one's failures."""
 
+import json
 import zlib
 from typing import Any
 
@@ -23,9 +24,12 @@ def call_optional(policy: object, method: str, *arguments: object) -> Any:
 class Trusted(Policy):
     """The trusted controller. When it raises or returns nonsense, it proposes the safe action."""
 
-    def __init__(self, plant: Plant, controller: Any) -> None:
+    def __init__(self, plant: Plant, controller: Any, rng: np.random.Generator) -> None:
         self._plant = plant
         self._controller = controller
+        call_optional(controller, "seed", rng)
+        random = getattr(type(controller), "seed", Policy.seed) is not Policy.seed
+        self._bits = rng.bit_generator if random else None
         self._shape = plant.action.low.shape
         self._learning_fault: str | None = None
         self.fault: str | None = None
@@ -47,7 +51,12 @@ class Trusted(Policy):
             self._learning_fault = f"the controller failed: {error!r}"
 
     def save(self) -> bytes:
-        return call_optional(self._controller, "save") or b""
+        """A controller that takes a random stream has its place in that saved for it."""
+        data = call_optional(self._controller, "save") or b""
+        return json.dumps(self._bits.state).encode() + b"\n" + data if self._bits else data
 
     def restore(self, data: bytes) -> None:
+        if self._bits:
+            place, _, data = data.partition(b"\n")
+            self._bits.state = json.loads(place)
         call_optional(self._controller, "restore", data)

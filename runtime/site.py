@@ -11,7 +11,7 @@ from steadyhand.runtime.advisors.panel import Panel
 from steadyhand.runtime.chain import Chain
 from steadyhand.runtime.choices import Choice, Chooser
 from steadyhand.runtime.contracts import Context, Driver, Plant, Setup, Simulator
-from steadyhand.runtime.policies import Trusted, call_optional, stream
+from steadyhand.runtime.policies import Trusted, stream
 from steadyhand.runtime.problems import InputError, Problem, Problems
 from steadyhand.runtime.session import Session, Watcher
 from steadyhand.runtime.settings import format_duration, parse_duration, salvage, validate
@@ -132,8 +132,7 @@ class Site:
         controller = self._controller.build(self.plant)
         if not callable(getattr(controller, "propose", None)):
             raise InputError(Problem("use", "it has no propose(observation) method. Add one."))
-        call_optional(controller, "seed", stream(self.settings.seed, "controller"))
-        return Trusted(self.plant, controller)
+        return Trusted(self.plant, controller, stream(self.settings.seed, "controller"))
 
     def make_combiner(self) -> Chain:
         combiners = {}

@@ -9,6 +9,7 @@ The idea of an anytime-competitive constraint is from Yang, Li, Li, Wierman and 
 The shadow, the cap and signed costs are this project's, and have had no outside review.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -21,8 +22,10 @@ from steadyhand.runtime.contracts import Advice, Combiner, Decision, Setup, Tran
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import NonNegative, Positive, Section
 from steadyhand.runtime.spaces import Action, Observation
+from steadyhand.runtime.state import State
 
 _BISECTIONS = 8
+_REBUILT = 0.01  # of the stake, before advice is heard again by a ledger that was lost
 _OVERDRAWN = {
     "budget": "overdrawn, so the plant has not behaved as modelled. Advice is held back until the "
     "allowance repays it. Check the plant's settings."
@@ -30,6 +33,8 @@ _OVERDRAWN = {
 
 
 class Budget(Combiner):
+    kept = ("_account", "_ledger", "_observation", "_reserve", "_interrupted", "_rebuilding")
+
     class Settings(Section):
         allowance: NonNegative | None = Field(
             None,
@@ -63,17 +68,51 @@ class Budget(Combiner):
         self._ledger = Ledger(self._terms)
         self._probations: dict[str, Probation] = {}
         self._alarms = Alarms()
+        self._observation: Observation | None = None
+        self._reserve = 0.0
+        """Φ is at most this: recovery never raises it."""
+        self._interrupted = self._rebuilding = False
 
     def settle(self, observation: Observation, transition: Transition | None) -> None:
-        applied = transition.applied if transition else None
-        self._ledger.book(self._account.settle(observation, applied))
-        for probation in self._probations.values():
-            probation.settle(observation)
-        if transition is None:
+        if transition is None or self._observation is None:
+            self._ledger.book(self._account.settle(observation, None))
             self._start_probations(observation)
+        elif self._interrupted:
+            if not self._account.resume(observation):
+                self._ledger.charge(self._reserve, floor=0.0)
+                self._reserve = 0.0
+            self._start_probations(observation)
+        else:
+            self._ledger.book(self._account.settle(observation, transition.applied))
+            for probation in self._probations.values():
+                probation.settle(observation)
+        self._observation, self._interrupted = observation, False
+        self._rebuilding &= self._ledger.books.balance < _REBUILT * self._ledger.cap
         margin = (1 + 1e-9) * self._terms.stake - self._ledger.cap
         overdrawn = self._ledger.books.balance < -margin
         self._alarms.update(observation.tick, _OVERDRAWN if overdrawn else {})
+
+    def interrupt(self, lost_s: float) -> None:
+        """No action was admitted that could take the balance below the reserve, recorded or not."""
+        self._interrupted = True
+        self._rebuilding |= math.isinf(lost_s)
+        if lost_s:
+            self._ledger.charge(lost_s * self._terms.worst_loss_per_s, floor=self._reserve)
+
+    def save(self) -> State:
+        probations = {name: probation.save() for name, probation in self._probations.items()}
+        return super().save() | {"probations": probations}
+
+    def restore(self, state: State) -> None:
+        """Probation goes by the advisor's name: a new name has a clean sheet, and no more stake."""
+        super().restore(state)
+        if self._observation is not None:
+            if not state["account"]:  # it keeps nothing, so its shadow starts afresh
+                self._account.settle(self._observation, None)
+                self._interrupted = True
+            self._start_probations(self._observation)
+        for name in self._probations.keys() & state["probations"].keys():
+            self._probations[name].restore(state["probations"][name])
 
     def trials(self) -> Mapping[str, tuple[Observation, Transition | None]]:
         return {name: probation.step for name, probation in self._probations.items()}
@@ -82,9 +121,12 @@ class Budget(Combiner):
         self, observation: Observation, trusted: Action, advice: Sequence[Advice]
     ) -> Decision:
         heeded = self._first_in_good_standing(advice)
+        excuse = "the advisor is on probation"
+        if self._rebuilding:
+            heeded, excuse = None, "the saved state was lost, and the balance is being earned again"
         wish = self._plant.project(observation, heeded.action if heeded else trusted)
         action = wish.action
-        reason = wish.reason if heeded else "the advisor is on probation" if advice else None
+        reason = wish.reason if heeded else excuse if advice else None
         if (
             self._settings.guard
             and (fair := self._account.guard(observation, action)) is not action
@@ -115,7 +157,11 @@ class Budget(Combiner):
 
     def _start_probations(self, observation: Observation) -> None:
         for name in self._advisors:
-            if trial := self._account.trial(observation):
+            if not (trial := self._account.trial(observation)):
+                continue
+            if name in self._probations:
+                self._probations[name].start_again(trial)
+            else:
                 memory_s = self._terms.probation_memory_s
                 self._probations[name] = Probation(self._plant, trial, self._ledger.cap, memory_s)
 
@@ -130,7 +176,11 @@ class Budget(Combiner):
         return standing[0] if standing else None
 
     def _admits(self, observation: Observation, action: Action) -> bool:
-        return self._ledger.admits(self._account.exposure(observation, action))
+        """The last action to be admitted is the one that is taken."""
+        exposure = self._account.exposure(observation, action)
+        if admitted := self._ledger.admits(exposure):
+            self._reserve = exposure.reserve
+        return admitted
 
     def _nearest_admitted(self, observation: Observation, wish: Action) -> Action:
         """Bisect from recovery towards the wish. Only points that were verified count."""

@@ -10,6 +10,7 @@ from collections import deque
 from typing import NamedTuple
 
 from steadyhand.runtime.accounts import Entry, Exposure, Statement, Terms
+from steadyhand.runtime.state import State
 
 
 class Books(NamedTuple):
@@ -20,6 +21,11 @@ class Books(NamedTuple):
     trusted_cost: float = 0.0
     basis: float = 0.0
     peak_basis: float = 0.0
+    entries: int = 0
+
+    def less(self, amount: float) -> "Books":
+        balance = self.balance - amount
+        return self._replace(balance=balance, lowest_balance=min(balance, self.lowest_balance))
 
 
 class Ledger:
@@ -27,6 +33,8 @@ class Ledger:
         self.terms = terms
         self.cap = terms.spendable * terms.stake
         self._history = deque([Books(self.cap, self.cap)])
+        self._charges: dict[int, float] = {}
+        """By the entry that each came after, since revising that must not undo it."""
 
     @property
     def books(self) -> Books:
@@ -41,9 +49,27 @@ class Ledger:
         for _ in range(statement.withdrawn):
             self._history.pop()
         for entry in statement.entries:
-            self._history.append(self._after(entry))
+            books = self._after(entry)
+            charge = self._charges.get(books.entries)
+            self._history.append(books.less(charge) if charge else books)
         while len(self._history) > statement.revisable + 1:
-            self._history.popleft()
+            self._charges.pop(self._history.popleft().entries, None)
+
+    def charge(self, amount: float, *, floor: float) -> None:
+        """Take up to `amount` outside any entry, leaving at least `floor`."""
+        books = self.books
+        if (amount := min(amount, books.balance - floor)) > 0:
+            self._charges[books.entries] = self._charges.get(books.entries, 0.0) + amount
+            self._history[-1] = books.less(amount)
+
+    def save(self) -> State:
+        return {"history": list(self._history), "charges": list(self._charges.items())}
+
+    def restore(self, state: State) -> None:
+        """The stake may have been changed since. A larger one has to be earned."""
+        history = map(Books._make, state["history"])
+        self._history = deque(books.less(max(books.balance - self.cap, 0)) for books in history)
+        self._charges = dict(state["charges"])
 
     def admits(self, exposure: Exposure) -> bool:
         """Whether the balance would still cover the reserve after the worst case."""
@@ -57,4 +83,5 @@ class Ledger:
         # In this order `min` passes NaN on, and a NaN balance admits nothing.
         balance = min(books.balance + allowed + entry.trusted_cost - entry.cost, self.cap)
         lowest = min(balance, books.lowest_balance)
-        return Books(balance, lowest, books.trusted_cost + entry.trusted_cost, basis, peak)
+        trusted_cost = books.trusted_cost + entry.trusted_cost
+        return Books(balance, lowest, trusted_cost, basis, peak, books.entries + 1)

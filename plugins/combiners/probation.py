@@ -11,12 +11,15 @@ import math
 from steadyhand.runtime.accounts import Trial
 from steadyhand.runtime.contracts import Plant, Transition
 from steadyhand.runtime.spaces import Action, Observation
+from steadyhand.runtime.state import Stateful
 
 _BENCHED_BELOW = -0.1
 _FLOOR = -0.2
 
 
-class Probation:
+class Probation(Stateful):
+    kept = ("_trial", "_score", "_proposal")
+
     def __init__(self, plant: Plant, trial: Trial, stake: float, memory_s: float) -> None:
         self._plant = plant
         self._trial = trial
@@ -33,6 +36,10 @@ class Probation:
     def hear(self, proposal: Action) -> None:
         """Take the action for the trial. It stands until another comes."""
         self._proposal = proposal
+
+    def start_again(self, trial: Trial) -> None:
+        """Keep the score, and go on with another trial."""
+        self._trial, self._proposal, self.step = trial, None, (trial.observation, None)
 
     def settle(self, observation: Observation) -> None:
         before = self._trial.observation

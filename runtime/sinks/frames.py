@@ -84,7 +84,7 @@ class Unpacker:
             HEAD.unpack_from(data)
         )
         facts = _facts(data[HEAD.size : HEAD.size + text_bytes])
-        # The copy is aligned as the original was, which some arithmetic depends on.
+        # A copy is aligned. Numpy treats floats that are not differently, and replay is exact.
         floats = np.frombuffer(data, "<f8", count, HEAD.size + text_bytes).copy()
         floats.setflags(write=False)
         end, size = 0, self.action_size

@@ -22,6 +22,7 @@ from steadyhand.runtime.accounts import Account, Exposure, Statement, Terms, Tri
 from steadyhand.runtime.contracts import Policy
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, Observation
+from steadyhand.runtime.state import State
 
 if TYPE_CHECKING:
     from steadyhand.plugins.plants.garage.plant import Garage
@@ -56,12 +57,21 @@ class GarageAccount(Account):
             statement = self._shadow.catch_up(observation)
             self._closing = (self._shadow.cars.snapshot(), self._shadow.need_kwh)
             self._shadow.decide(observation)
-        cars = self._shadow.cars
-        self._coming_kwh = cars.coming_kwh(self._shadow.need_kwh, 1)
-        behind_kwh = cars.energy_kwh + self._coming_kwh - observation["delivered_kwh"]
-        self._behind_kwh = behind_kwh * observation["plugged"]
-        """How far each real car would trail the shadow after a tick of nothing."""
+        self._look_ahead(observation)
         return statement
+
+    def resume(self, observation: Observation) -> bool:
+        self._shadow.resume(observation)
+        self._look_ahead(observation)
+        return True
+
+    def save(self) -> State:
+        return self._shadow.save() if hasattr(self, "_shadow") else None
+
+    def restore(self, state: State) -> None:
+        if state:
+            self._shadow = Shadow(self._garage, self._controller, state["now"][0])
+            self._shadow.restore(state)
 
     def exposure(self, observation: Observation, action: Action) -> Exposure:
         step_kwh = power_kw(observation, action) * self._tick_h
@@ -101,7 +111,10 @@ class GarageAccount(Account):
 
     def trial(self, observation: Observation) -> Trial:
         return GarageTrial(
-            self._garage, observation, lambda: (*self._closing, self._shadow.need_kwh)
+            self._garage,
+            observation,
+            self._shadow.cars,
+            lambda: (*self._closing, self._shadow.need_kwh),
         )
 
     def describe(self) -> Sequence[str]:
@@ -111,6 +124,13 @@ class GarageAccount(Account):
             "The bound is measured, with fair-share as the controller, and not proved. Time with "
             "unreachable chargers, in safe mode or stopped is outside it.",
         ]
+
+    def _look_ahead(self, observation: Observation) -> None:
+        cars = self._shadow.cars
+        self._coming_kwh = cars.coming_kwh(self._shadow.need_kwh, 1)
+        behind_kwh = cars.energy_kwh + self._coming_kwh - observation["delivered_kwh"]
+        self._behind_kwh = behind_kwh * observation["plugged"]
+        """How far each real car would trail the shadow after a tick of nothing."""
 
     def _copy_shadow(self, observation: Observation) -> Action:
         pilots = self._shadow.cars.pilots * self._shadow.cars.observation["wanting"]

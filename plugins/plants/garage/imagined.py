@@ -11,6 +11,7 @@ import numpy as np
 
 from steadyhand.plugins.plants.garage.fields import Ports
 from steadyhand.runtime.spaces import Action, Observation, Vector
+from steadyhand.runtime.state import State
 
 if TYPE_CHECKING:
     from steadyhand.plugins.plants.garage.plant import Garage
@@ -33,6 +34,19 @@ class Imagined:
 
     def snapshot(self) -> Self:
         return copy(self)
+
+    def save(self) -> State:
+        return [self.observation, self.pilots, self.energy_kwh, self.value, self.kw, self._last_kwh]
+
+    def restore(self, state: State) -> None:
+        self.observation, self.pilots, self.energy_kwh, self.value, self.kw, self._last_kwh = state
+
+    @classmethod
+    def restored(cls, garage: "Garage", state: State) -> Self:
+        cars = cls.__new__(cls)
+        cars._garage = garage
+        cars.restore(state)
+        return cars
 
     def look(self, scene: Observation, need_kwh: Vector, later_ticks: int = 0) -> Observation:
         """Return what a policy would see: the real cars of `scene`, with the imagined charge."""
@@ -65,6 +79,10 @@ class Imagined:
     def act(self, pilots: Action) -> None:
         self.pilots = pilots
         self.kw = power_kw(self.observation, pilots)
+
+    def receive(self, kwh: Vector, need_kwh: Vector) -> None:
+        """Take energy that came outside control, as far as each car wants it."""
+        self.energy_kwh = self.energy_kwh + np.clip(need_kwh - self.energy_kwh, 0, kwh)
 
     def coming_kwh(self, need_kwh: Vector, ticks: int) -> Vector:
         """Return what each car would take in the next `ticks`."""

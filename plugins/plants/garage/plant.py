@@ -44,6 +44,7 @@ _ALARMS: dict[int, str] = {
 
 class Garage(Plant):
     Settings = GarageSettings
+    reloadable = ("price", "price_range")
 
     def __init__(self, context: Context, settings: GarageSettings) -> None:
         self.context = context
@@ -137,12 +138,14 @@ class Garage(Plant):
             float(self.action.high @ self.estimator.kw_per_a),
             settings.cap_kw or math.inf,
         )
+        worth = settings.unmet_penalty_per_kwh - settings.price_bounds[0]
         stake_kwh = min(2 * site_kw, 3 * len(self.chargers))
         return Terms(
             allowance=0.02,
             stake=self.settings.unmet_penalty_per_kwh * stake_kwh,
             probation_memory_s=3 * 86400,
             spendable=0.9,
+            worst_loss_per_s=max(worth, 0.0) * site_kw / 3600,
         )
 
     def account(self, make_controller: Callable[[], Policy], terms: Terms) -> Account:

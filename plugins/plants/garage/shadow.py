@@ -11,6 +11,7 @@ up, the hungrier shadow stands, which errs against the advisor.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +20,7 @@ from steadyhand.plugins.plants.garage.imagined import Imagined
 from steadyhand.runtime.accounts import Entry, Statement
 from steadyhand.runtime.contracts import Policy, Transition
 from steadyhand.runtime.spaces import Observation, Vector
+from steadyhand.runtime.state import State
 
 if TYPE_CHECKING:
     from steadyhand.plugins.plants.garage.plant import Garage
@@ -39,6 +41,8 @@ class Span:
     cars: Imagined
     memory: bytes
     """The shadow's cars and its controller, just before it."""
+    given_kwh: Vector | None = None
+    """What the real cars got while control had lapsed just before it. The shadow gets it too."""
     ticks: int = 0
     real_kwh: float = 0.0
     shadow_kwh: float = 0.0
@@ -60,7 +64,7 @@ class Shadow:
         self._spans_per_tick = max(3, int(_REPLAYS_PER_PERIOD_S * garage.context.period_s))
         self._spans: list[Span] = []
         self._replay: Replay | None = None
-        self._tick = scene.tick
+        self._scene = scene
         self._memory = controller.save()
         self.cars = Imagined(garage, scene)
         self.need_kwh: Vector = np.full_like(self.cars.energy_kwh, np.inf)
@@ -68,12 +72,12 @@ class Shadow:
 
     def catch_up(self, scene: Observation) -> Statement:
         """Run up to the real tick of `scene`. `cars` then stand as they did at its start."""
-        span, ticks = self._spans[-1], scene.tick - self._tick
+        span, ticks = self._spans[-1], scene.tick - self._scene.tick
         booked = len(self._spans) - (span.ticks == 0)
         span.ticks += ticks
         span.real_kwh += float(scene["last_kwh"].sum())
         span.shadow_kwh += self.cars.charge(self.need_kwh, ticks)
-        self._tick = scene.tick
+        self._scene = scene
         self._learn_needs(scene)
         first = self._continue_replay()
         entries = [self._entry(span) for span in self._spans[first:]]
@@ -91,13 +95,57 @@ class Shadow:
             or np.count_nonzero(self.cars.observation["wanting"] > self.cars.hungry(self.need_kwh))
             or (age_s >= _HEADROOM_SPAN_S and (scene["headroom"] != span.scene["headroom"]).any())
         ):
-            known = (scene["visit"] == span.scene["visit"]) & (scene["wanting"] == 0)
-            self.need_kwh = np.where(known, self.need_kwh, np.inf)
-            self._open_span(scene)
+            self._open_next_span(scene, span, None)
 
-    def _open_span(self, scene: Observation) -> None:
-        self._spans.append(Span(scene, self.need_kwh, self.cars.snapshot(), self._memory))
-        self._memory = self._consult(self.cars, self._memory, self._spans[-1], 0)
+    def resume(self, scene: Observation) -> None:
+        """Skip to `scene`, leaving each car as far from the real one as it was."""
+        span = self._spans[-1]
+        given_kwh = np.maximum(scene["delivered_kwh"] - self._scene["delivered_kwh"], 0)
+        if span.ticks == 0:  # never booked, so a long lapse takes one span
+            self.cars, self._memory = self._spans.pop().cars, span.memory
+            given_kwh += 0 if span.given_kwh is None else span.given_kwh
+        self._scene = scene
+        self._open_next_span(scene, span, given_kwh * (scene["visit"] == span.scene["visit"]))
+
+    def save(self) -> State:
+        """The arrays are shared, since none is ever changed in place."""
+        spans = [
+            [
+                *(s.scene, s.need_kwh, s.cars.save(), s.memory),
+                *(s.given_kwh, s.ticks, s.real_kwh, s.shadow_kwh),
+            ]
+            for s in self._spans
+        ]
+        replay = self._replay
+        return {
+            "spans": spans,
+            "replay": replay and [replay.first, replay.next, replay.cars.save(), replay.memory],
+            "now": [self._scene, self.need_kwh, self.cars.save(), self._memory, self._reconsider],
+        }
+
+    def restore(self, state: State) -> None:
+        imagine = partial(Imagined.restored, self._garage)
+        self._spans = [
+            Span(scene, need_kwh, imagine(cars), *rest)
+            for scene, need_kwh, cars, *rest in state["spans"]
+        ]
+        self._scene, self.need_kwh, cars, self._memory, self._reconsider = state["now"]
+        self.cars = imagine(cars)
+        if state["replay"]:
+            first, following, cars, memory = state["replay"]
+            self._replay = Replay(first, following, imagine(cars), memory)
+
+    def _open_next_span(self, scene: Observation, last: Span, given_kwh: Vector | None) -> None:
+        known = (scene["visit"] == last.scene["visit"]) & (scene["wanting"] == 0)
+        self.need_kwh = np.where(known, self.need_kwh, np.inf)
+        self._open_span(scene, given_kwh)
+
+    def _open_span(self, scene: Observation, given_kwh: Vector | None = None) -> None:
+        span = Span(scene, self.need_kwh, self.cars.snapshot(), self._memory, given_kwh)
+        self._spans.append(span)
+        if given_kwh is not None:
+            self.cars.receive(given_kwh, self.need_kwh)
+        self._memory = self._consult(self.cars, self._memory, span, 0)
         self._reconsider = False
 
     def _consult(self, cars: Imagined, memory: bytes, span: Span, later_ticks: int) -> bytes:
@@ -146,6 +194,8 @@ class Shadow:
     def _run_again(self, span: Span, replay: Replay) -> None:
         cars, done = replay.cars, 0
         span.cars, span.memory, span.shadow_kwh = cars.snapshot(), replay.memory, 0.0
+        if span.given_kwh is not None:
+            cars.receive(span.given_kwh, span.need_kwh)
         while done < span.ticks:
             replay.memory = self._consult(cars, replay.memory, span, done)
             ticks = span.ticks - done

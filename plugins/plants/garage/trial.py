@@ -17,14 +17,22 @@ Closing = tuple[Imagined, Vector, Vector]
 
 
 class GarageTrial(Trial):
+    kept = ("observation", "_scene", "_cars", "_curves")
+
     def __init__(
-        self, garage: "Garage", scene: Observation, closing: Callable[[], Closing]
+        self,
+        garage: "Garage",
+        scene: Observation,
+        trusted: Imagined,
+        closing: Callable[[], Closing],
     ) -> None:
         self._garage = garage
         self._closing = closing
         self._scene = self.observation = scene
         self._cars = Imagined(garage, scene)
-        self._curves: list[list[tuple[float, float]]] = [[(0.0, 0.0)] for _ in garage.chargers]
+        self._cars.energy_kwh, self._cars.value = trusted.energy_kwh, trusted.value  # start level
+        starts = zip(trusted.energy_kwh.tolist(), trusted.value.tolist(), strict=True)
+        self._curves: list[list[tuple[float, float]]] = [[(0.0, 0.0), start] for start in starts]
         """Each car's energy and value whenever the price changed."""
 
     def settle(self, observation: Observation, action: Action) -> float:

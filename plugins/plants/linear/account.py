@@ -24,6 +24,7 @@ _HOPELESS_STAKES = 100  # a trial this far from the shadow starts again, before 
 
 
 class LinearAccount(Account):
+    kept = ("gap", "_real", "_shadow", "_shadow_action", "_shadow_cost", "_controller")
     _real: Observation
     _shadow: Observation
     _shadow_action: Action
@@ -55,11 +56,14 @@ class LinearAccount(Account):
             self.gap = self.gap_after(self.gap, applied - self._shadow_action, ticks)
             before, self._shadow = self._shadow, displaced(observation, -self.gap)
             self._controller.observe(Transition(before, self._shadow_action, self._shadow))
-        self._real = observation
-        proposal = self._controller.propose(self._shadow)
-        self._shadow_action = self._plant.project(self._shadow, proposal).action
-        self._shadow_cost = self.model.cost(self._shadow["state"], self._shadow_action)
+        self._decide(observation)
         return Statement(entries)
+
+    def resume(self, observation: Observation) -> bool:
+        before, self._shadow = self._shadow, displaced(observation, -self.gap)
+        self._controller.observe(Transition(before, self._shadow_action, self._shadow, gap=True))
+        self._decide(observation)
+        return True
 
     def recovery(self, observation: Observation) -> Action:
         limited = self._plant.project(observation, self._shadow_action - self.model.gain @ self.gap)
@@ -91,8 +95,16 @@ class LinearAccount(Account):
             gap = self.model.step(gap, input_gap)
         return gap
 
+    def _decide(self, observation: Observation) -> None:
+        self._real = observation
+        proposal = self._controller.propose(self._shadow)
+        self._shadow_action = self._plant.project(self._shadow, proposal).action
+        self._shadow_cost = self.model.cost(self._shadow["state"], self._shadow_action)
+
 
 class LinearTrial(Trial):
+    kept = ("_gap", "observation")
+
     def __init__(self, account: LinearAccount, observation: Observation) -> None:
         self._account = account
         self._gap: Vector = account.gap
