@@ -10,6 +10,7 @@ def steadyhand_plants() -> Offers:
     return {
         "garage": f"{_HERE}.plants.garage.plant:Garage",
         "linear": f"{_HERE}.plants.linear.plant:Linear",
+        "ventilator": f"{_HERE}.plants.ventilator.plant:Ventilator",
     }
 
 
@@ -20,6 +21,7 @@ def steadyhand_controllers() -> Offers:
         "fair-share": f"{_HERE}.controllers.fair_share:FairShare",
         "least-laxity": f"{_HERE}.controllers.priority:LeastLaxity",
         "lqr": f"{_HERE}.controllers.lqr:Lqr",
+        "pid": f"{_HERE}.controllers.pid:Pid",
     }
 
 
@@ -27,6 +29,8 @@ def steadyhand_controllers() -> Offers:
 def steadyhand_advisors() -> Offers:
     return {
         "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
+        "iterative-learning": f"{_HERE}.advisors.ventilator.iterative:IterativeLearning",
+        "lung-identifier": f"{_HERE}.advisors.ventilator.identifying:Identifying",
         "turncoat": f"{_HERE}.advisors.turncoat:Turncoat",
     }
 
@@ -44,6 +48,7 @@ def steadyhand_templates() -> Offers:
     return {
         "garage": f"{_HERE}:templates/garage.toml",
         "linear": f"{_HERE}:templates/linear.toml",
+        "ventilator": f"{_HERE}:templates/ventilator.toml",
     }
 
 

@@ -10,4 +10,5 @@ def steadyhand_simulators() -> Offers:
     return {
         "garage": f"{_HERE}.garage.simulator:GarageSimulator",
         "linear": f"{_HERE}.linear:LinearSimulator",
+        "ventilator": f"{_HERE}.lung.simulator:LungSimulator",
     }

@@ -1,0 +1,3 @@
+"""Learning pressure controllers for a test lung."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""A test lung on a ventilator rig."""
+
+__all__: list[str] = []
