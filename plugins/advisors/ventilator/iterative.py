@@ -25,6 +25,8 @@ _FEEDBACK = Pid.Settings(  # one tuning for all lungs
     ki=0.00693,
     kd=2.39e-5,
     bias=0.227,
+    leak=None,
+    smoothing=None,
 )
 _SMOOTHING = (0.1, 0.8, 0.1)
 _YIELD = 0.5  # the share of a cut in its command that it takes out of the feed-forward

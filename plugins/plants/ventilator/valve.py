@@ -45,7 +45,7 @@ class Drive:
 
     def commanded(self, inlet: float, first_s: float, last_s: float, validity_s: float) -> "Drive":
         """Add a command that took effect at some time from `first_s` to `last_s`."""
-        if not inlet and self.lapse_s <= first_s:
+        if first_s <= _LONG_AGO_S or (not inlet and self.lapse_s <= first_s):
             return self
         starts = self.table[0]
         kept = max(1, int(starts.searchsorted(first_s)))
@@ -54,7 +54,8 @@ class Drive:
             _, least, most = self.table[:, kept - 1 : max(kept, starts.searchsorted(last_s))]
             new.insert(1, (first_s + validity_s, 0.0, inlet))
             new.insert(0, (first_s, min(inlet, least.min()), max(inlet, most.max())))
-        return Drive(np.hstack([self.table[:, :kept], np.transpose(new)])[:, -SEGMENTS:])
+        older = self.table[:, np.maximum(np.arange(len(new) - SEGMENTS, 0) + kept, 0)]
+        return Drive(np.hstack([older, np.transpose(new)]))
 
     def openings(self, times_s: Vector, lags_s: Vector) -> tuple[Vector, Vector]:
         """Return the least and the most opening. The two arguments broadcast together."""
