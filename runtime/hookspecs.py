@@ -43,6 +43,11 @@ def steadyhand_drivers() -> Offers | None:
 
 
 @hookspec
+def steadyhand_profiles() -> Offers | None:
+    """Offer device profiles, each as `package:path/to/file.toml`."""
+
+
+@hookspec
 def steadyhand_emulators() -> Offers | None:
     """Offer, under a driver's name, what stands in for its devices in `sim --wire`.
 

@@ -184,7 +184,16 @@ class Site:
                 self._simulator.build(self.plant)
         with problems.under("devices"):
             if not any(problem.place.startswith("devices") for problem in problems):
-                self.make_drivers()
+                self._refuse_unbound_parts(self.make_drivers())
+
+    def _refuse_unbound_parts(self, drivers: Sequence[Driver]) -> None:
+        if not (drivers and all(getattr(driver, "binds_parts", False) for driver in drivers)):
+            return
+        bound = {name for _, devices in self.drivers.values() for name in devices}
+        parts = dict.fromkeys(part for field in self.plant.readings.fields for part in field.parts)
+        message = "this part of the plant has no device. Add one of this name."
+        if unbound := [Problem(part, message) for part in parts if part not in bound]:
+            raise InputError(*unbound)
 
 
 _REQUIRED: Table = {"site": {}, "plant": {}, "controller": {}}

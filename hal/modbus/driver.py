@@ -60,6 +60,7 @@ class ModbusDriver(Driver, Generic[Model]):
     """Subclass it, with `Settings` and `make_device`."""
 
     binds_parts = True
+    """Each device is a part of the plant, so a part with none is a mistake."""
 
     def __init__(self, plant: Plant, devices: Mapping[str, Model]) -> None:
         self.plant = plant

@@ -36,7 +36,7 @@ def _read(path: Path, _version: int) -> Profile:
 
 
 def _extended(document: Table) -> Table:
-    """Lay a profile over the installed one that it `extends`. A point or write replaces it whole."""
+    """Lay a profile over the installed one that it `extends`, a whole point or write at a time."""
     if "extends" not in document:
         return document
     try:

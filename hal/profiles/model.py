@@ -2,18 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
-from importlib.resources import files
-from pathlib import Path
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from steadyhand.hal.modbus.registers import Register, WordOrder
-from steadyhand.runtime import registry
-from steadyhand.runtime.problems import InputError, Problems, suggest
-from steadyhand.runtime.settings import Duration, Number, Section, validate
-from steadyhand.runtime.sitefile import read_toml
+from steadyhand.runtime.problems import Problems, suggest
+from steadyhand.runtime.settings import Duration, Number, Section
 
 _MOST_POINTS = 500
 
@@ -151,5 +147,3 @@ class Profile(Section):
     def roles(self) -> dict[str, str]:
         """The name of the write that is the command, the switch, and so on."""
         return {w.value: name for name, w in self.writes.items() if isinstance(w.value, str)}
-
-

@@ -8,7 +8,7 @@ import asyncio
 import math
 
 from pymodbus.exceptions import ModbusIOException
-from pymodbus.framer import FramerRTU, FramerSocket
+from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.pdu import ModbusPdu, PDUexception
 
 from steadyhand.simulators.modbus.server import NO_FUNCTION, Server
