@@ -12,3 +12,10 @@ def steadyhand_simulators() -> Offers:
         "linear": f"{_HERE}.linear:LinearSimulator",
         "ventilator": f"{_HERE}.lung.simulator:LungSimulator",
     }
+
+
+@hookimpl
+def steadyhand_emulators() -> Offers:
+    return {
+        "profile": f"{_HERE}.modbus.profiled:ProfileWire",
+    }
