@@ -51,8 +51,12 @@ class Case:
         history = Path(scratch, f"{self.garage}-history.csv")
         history.write_text("\n".join([header, *(row for row in rows if row < "2019-07")]))
         volts = 208 / math.sqrt(3)
-        # The published ratings are currents at 120 V.
-        found = {k: v * volts / 120 if "kva" in k else v for k, v in self.overrides().items()}
+        found = self.overrides()
+        for key in [key for key in found if key.endswith("kva")]:
+            rated_a = found.pop(key) * 1000 / (3 * 120)  # as published, at 120 V
+            # JPL's published primaries are too wide to bind, which leaves a limit on each line.
+            wiring = {"transformer_kva": 3 * volts * rated_a / 1000}
+            found[key.rpartition(".")[0]] = {"limit_a": rated_a} if self.garage == "jpl" else wiring
         for name, charger in read_toml(self.path)["plant"]["chargers"].items():
             found[f"plant.chargers.{name}"] = {k: v for k, v in charger.items() if k != "steps_a"}
         return found | {

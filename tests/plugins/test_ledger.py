@@ -1,0 +1,47 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from steadyhand.plugins.combiners.ledger import Ledger
+from steadyhand.runtime.accounts import Entry, Exposure, Statement, Terms
+
+TERMS = Terms(allowance=0.1, stake=10, probation_memory_s=1, drip=0.01)
+costs = st.floats(0, 20)
+entries = st.lists(st.builds(lambda cost, trusted: Entry(cost, trusted, trusted), costs, costs))
+
+
+@given(entries)
+def test_the_worst_excess_is_that_of_the_worst_window(booked):
+    ledger = Ledger(TERMS)
+    ledger.book(Statement(booked))
+    excess = [entry.cost - 1.1 * entry.trusted_cost - 0.01 for entry in booked]
+    windows = [sum(excess[i:j]) for j in range(len(excess) + 1) for i in range(j + 1)]
+    assert ledger.worst_excess == pytest.approx(max(windows), abs=1e-9)
+
+
+@given(entries, entries, entries)
+def test_a_revision_leaves_no_trace_of_what_it_withdrew(kept, withdrawn, revised):
+    ledger, clean = Ledger(TERMS), Ledger(TERMS)
+    ledger.book(Statement(kept + withdrawn, revisable=len(withdrawn)))
+    ledger.book(Statement(revised, withdrawn=len(withdrawn)))
+    clean.book(Statement(kept + revised))
+    assert ledger.books == clean.books
+
+
+def test_savings_above_the_stake_cannot_be_gambled_again():
+    ledger = Ledger(TERMS)
+    ledger.book(Statement([Entry(0, 1000, 0)]))
+    assert ledger.admits(Exposure(excess=6, reserve=4, basis=0))
+    assert not ledger.admits(Exposure(excess=6, reserve=4.1, basis=0))
+    assert not ledger.admits(Exposure(excess=-100, reserve=10.1, basis=0))
+
+
+def test_the_allowance_follows_the_peak_of_a_signed_total():
+    ledger = Ledger(Terms(allowance=0.1, stake=10, probation_memory_s=1))
+    ledger.book(Statement([Entry(9, 0, 0), *(Entry(c, c, c) for c in (-20, 15, -15, -5))]))
+    assert ledger.books.balance == pytest.approx(1 + 0.1 * 25)
+
+
+@pytest.mark.parametrize("exposure", [Exposure(float("nan"), 0, 0), Exposure(0, float("nan"), 0)])
+def test_nan_is_never_admitted(exposure):
+    assert not Ledger(TERMS).admits(exposure)
