@@ -29,8 +29,8 @@ class GarageSimulator(Simulator):
 
     def __init__(self, plant: Garage, settings: SimulatorSettings) -> None:
         self._garage = plant
-        self._timetable = Timetable(plant, settings)
-        self.start_time = self._timetable.start_time
+        self.timetable = Timetable(plant, settings)
+        self.start_time = self.timetable.start_time
         self.duration_s = min(_DEFAULT_S, _DEFAULT_TICKS * plant.context.period_s)
         self.instant = settings.cars == "ideal"
         self.breakers = Breakers(plant.settings)
@@ -66,9 +66,9 @@ class GarageSimulator(Simulator):
 
     def seed(self, rng: np.random.Generator) -> None:
         self._visit_rng, self._car_rng = rng.spawn(2)
-        self._visits = self._timetable.visits(deepcopy(self._visit_rng), self._most_kw)
+        self._visits = self.timetable.visits(deepcopy(self._visit_rng), self._most_kw)
         self._coming = next(self._visits, None)
-        self._timetable.warn_of_strangers()
+        self.timetable.warn_of_strangers()
 
     def advance(self, elapsed_s: float) -> None:
         while True:
@@ -114,7 +114,7 @@ class GarageSimulator(Simulator):
     def hindsight(self, duration_s: float) -> float:
         from steadyhand.simulators.garage.hindsight import least_cost
 
-        visits = self._timetable.visits(deepcopy(self._visit_rng), self._most_kw)
+        visits = self.timetable.visits(deepcopy(self._visit_rng), self._most_kw)
         return least_cost(self._garage, visits, self.start_time, duration_s)
 
     def _respond(self) -> None:

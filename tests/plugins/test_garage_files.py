@@ -13,7 +13,7 @@ from tests.garages import garage
 
 ZONE = ZoneInfo("America/Los_Angeles")
 CLEAN = """\
-arrival,departure,requested_energy (kWh),delivered_energy (kWh),station_id,estimated_departure,claimed
+arrival,departure,requested_kwh,delivered_energy (kWh),station_id,estimated_departure,claimed
 2024-05-02 08:00:00-07:00,2024-05-02 16:30:00-07:00,20.0,12.5,bay-1,2024-05-02 15:00:00-07:00,True
 2024-05-13 09:00:00-07:00,2024-05-13 13:00:00-07:00,7.25,7.25,bay-2,2024-05-13 13:00:00-07:00,False
 """

@@ -37,7 +37,8 @@ def test_the_cycle_projects_whatever_a_combiner_returns_and_survives_its_failure
         "from steadyhand.runtime.contracts import Decision\n"
         "class Mine:\n"
         "    def __init__(self, setup): pass\n"
-        "    def combine(self, seen, trusted, advice): return Decision([1e9 / (1 - seen.tick)], True)\n",
+        "    def combine(self, seen, trusted, advice):\n"
+        "        return Decision([1e9 / (1 - seen.tick)], True)\n",
     )
     site = steadyhand.load(template("linear"), combiner=combiner, advisors=["lqr"])
     with site.open() as session:
