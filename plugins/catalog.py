@@ -8,6 +8,7 @@ _HERE = "steadyhand.plugins"
 @hookimpl
 def steadyhand_plants() -> Offers:
     return {
+        "battery": f"{_HERE}.plants.battery.plant:Battery",
         "garage": f"{_HERE}.plants.garage.plant:Garage",
         "linear": f"{_HERE}.plants.linear.plant:Linear",
         "ventilator": f"{_HERE}.plants.ventilator.plant:Ventilator",
@@ -21,6 +22,9 @@ def steadyhand_controllers() -> Offers:
         "fair-share": f"{_HERE}.controllers.fair_share:FairShare",
         "least-laxity": f"{_HERE}.controllers.priority:LeastLaxity",
         "lqr": f"{_HERE}.controllers.lqr:Lqr",
+        "persistence-mpc": f"{_HERE}.controllers.battery_mpc:PersistenceMpc",
+        "price-quantile": f"{_HERE}.controllers.battery_rules:PriceQuantile",
+        "self-consumption": f"{_HERE}.controllers.battery_rules:SelfConsumption",
         "pid": f"{_HERE}.controllers.pid:Pid",
     }
 
@@ -28,6 +32,7 @@ def steadyhand_controllers() -> Offers:
 @hookimpl
 def steadyhand_advisors() -> Offers:
     return {
+        "battery-planner": f"{_HERE}.advisors.battery_planner.planner:BatteryPlanner",
         "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
         "iterative-learning": f"{_HERE}.advisors.ventilator.iterative:IterativeLearning",
         "lung-identifier": f"{_HERE}.advisors.ventilator.identifying:Identifying",
@@ -46,6 +51,7 @@ def steadyhand_combiners() -> Offers:
 @hookimpl
 def steadyhand_templates() -> Offers:
     return {
+        "battery": f"{_HERE}:templates/battery.toml",
         "garage": f"{_HERE}:templates/garage.toml",
         "linear": f"{_HERE}:templates/linear.toml",
         "ventilator": f"{_HERE}:templates/ventilator.toml",

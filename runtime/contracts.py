@@ -157,6 +157,10 @@ class Plant(Protocol):
         """Return what is wrong now, and what to do about it, by the name of the part."""
         return {}
 
+    def bars_advice(self, observation: Observation) -> str | None:
+        """Return why the controller must act alone just now, if it must: a missing price, say."""
+        return None
+
     def terms(self) -> Terms | None:
         """Return the default budget, or None if the plant promises hard limits only."""
         return None

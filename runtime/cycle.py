@@ -139,9 +139,9 @@ class Cycle(Stateful):
         if cause := _HELD if hold == "safe" else self._controller.fault:
             self._combiner.interrupt(0.0)
             return Decision(self._plant.safe(observation), False, cause), Mode.SAFE
-        if hold:
+        if cause := _HELD if hold else self._plant.bars_advice(observation):
             action = self._combiner.combine(observation, trusted, ()).action
-            return Decision(action, False, _HELD), Mode.TRUSTED
+            return Decision(action, False, cause), Mode.TRUSTED
         decision = self._combiner.combine(observation, trusted, advice)
         return decision, Mode.ADVISED if decision.advised else Mode.TRUSTED
 

@@ -84,6 +84,17 @@ def encode(state: State) -> Iterator[tuple[str, bytes]]:
         binary.clear()
 
 
+def to_bytes(state: State) -> bytes:
+    """Return a state that holds no observation as one piece, for a policy's `save`."""
+    texts, binaries = zip(*encode(state), strict=True)
+    return "".join(texts).encode() + b"\n" + b"".join(binaries)
+
+
+def from_bytes(data: bytes) -> State:
+    text, _, binary = data.partition(b"\n")
+    return decode(text.decode(), binary, Layout([]))
+
+
 def decode(text: str, binary: bytes, layout: Layout) -> State:
     """Undo `encode`. Observations take `layout`."""
 

@@ -8,6 +8,7 @@ _HERE = "steadyhand.simulators"
 @hookimpl
 def steadyhand_simulators() -> Offers:
     return {
+        "battery": f"{_HERE}.battery.simulator:BatterySimulator",
         "garage": f"{_HERE}.garage.simulator:GarageSimulator",
         "linear": f"{_HERE}.linear:LinearSimulator",
         "ventilator": f"{_HERE}.lung.simulator:LungSimulator",

@@ -1,0 +1,3 @@
+"""Optimisers that policies of several plants share."""
+
+__all__: list[str] = []

@@ -1,0 +1,41 @@
+"""A linear programme whose matrix never changes, so that each solution starts from the last."""
+
+from collections.abc import Iterable
+
+import highspy
+import numpy as np
+from numpy.typing import ArrayLike
+
+from steadyhand.runtime.spaces import Vector
+
+Row = tuple[ArrayLike, ArrayLike]
+"""The columns in a row, and their coefficients."""
+
+
+class WarmProgramme:
+    """One HiGHS model. Columns start non-negative and free of cost, and rows equal to zero."""
+
+    def __init__(self, columns: int, rows: Iterable[Row]) -> None:
+        self._highs = highs = highspy.Highs()  # type: ignore[no-untyped-call]
+        for option, value in (("output_flag", False), ("presolve", "off"), ("threads", 1)):
+            highs.setOptionValue(option, value)
+        highs.addVars(columns, np.zeros(columns), np.full(columns, np.inf))
+        for terms, coefficients in rows:
+            indices = np.asarray(terms, dtype=np.int32)
+            highs.addRow(0, 0, indices.size, indices, np.asarray(coefficients, dtype=float))
+        self._indices = np.arange(max(columns, highs.getNumRow()), dtype=np.int32)
+
+    def minimise(
+        self, costs: Vector, bounds: tuple[Vector, Vector], row_bounds: tuple[Vector, Vector]
+    ) -> list[float]:
+        """Set the first columns and rows, as many as are given, and return every column's value."""
+        highs = self._highs
+        columns, rows = self._indices[: costs.size], self._indices[: row_bounds[0].size]
+        highs.changeColsCost(columns.size, columns, costs)
+        highs.changeColsBounds(columns.size, columns, *bounds)
+        highs.changeRowsBounds(rows.size, rows, *row_bounds)  # type: ignore[attr-defined]
+        highs.run()
+        if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
+            highs.clearSolver()
+            raise RuntimeError(f"the solver ended with: {highs.modelStatusToString(status)}")
+        return highs.getSolution().col_value
