@@ -27,7 +27,7 @@ _COUNTER_STEP_KWH = 1.0  # the coarsest energy counter
 
 def is_blind(faults: Vector) -> Mask:
     """Return which chargers lack an input that their limits need, and so get their fallback."""
-    blind: Mask = (faults == Fault.STALE) | (faults == Fault.UNMETERED)
+    blind: Mask = (faults == Fault.STALE.value) | (faults == Fault.UNMETERED.value)
     return blind
 
 
@@ -51,6 +51,7 @@ class Estimator:
         self._terminals = np.array([terminal_count(charger) for charger in chargers], dtype=float)
         self._three_phase = self._terminals > 1
         self.kw_per_a = self._terminal_kv * self._terminals
+        self._most_kwh_per_s = 2 * self.kw_per_a * grid.most_a / 3600  # twice what can flow
 
     def estimate(
         self, previous: Observation | None, readings: Readings, applied: Action
@@ -59,15 +60,18 @@ class Estimator:
         elapsed_s = (readings.tick - previous.tick) * self._context.period_s if previous else 0.0
         ports = Ports.within(self.layout, vector)
         reports = Reports.of(readings.vector, applied.size)
-        stale = np.isnan(reports.plugged)
+        heard = np.isfinite(reports.plugged)
         offered_a = np.fmin(applied, reports.pilot_a)
 
-        self._count_energy(ports, reports, stale, elapsed_s)
+        self._count_energy(ports, reports, heard, elapsed_s)
         self.note_pilots(ports, applied, elapsed_s)
         self._measure(ports, reports, offered_a)
-        self._learn_appetite(ports, offered_a, stale, elapsed_s)
-        self._follow_visits(ports, reports, stale, elapsed_s, readings.time)
-        self._reserve(ports, reports, stale)
+        self._learn_appetite(ports, offered_a, heard, elapsed_s)
+        ports.parked_h[:] += ports.plugged * (elapsed_s / 3600)
+        if count_nonzero((reports.plugged != ports.plugged) | (reports.session != ports.session)):
+            self._follow_visits(ports, reports, heard)
+        self._hear_drivers(ports, reports, readings.time)
+        self._reserve(ports, reports, heard)
         where = self.layout.where
         if math.isnan(price := readings["price"]):
             price = self._settings.price.at(readings.time, self._context.timezone)
@@ -76,7 +80,7 @@ class Estimator:
         if meters := self.meters:
             lines = meters.lines(vector)
             vector[where["headroom"]] -= meters.update(lines, readings, reports, elapsed_s)
-            ports.fault[(lines.meter_stale[:, 0] @ meters.covers > 0) & ~stale] = Fault.UNMETERED
+            ports.fault[(lines.meter_stale[:, 0] @ meters.covers > 0) & heard] = Fault.UNMETERED
         self.bound(ports, vector[where["headroom"]])
         return Observation(self.layout, vector, readings.tick, readings.time)
 
@@ -96,7 +100,7 @@ class Estimator:
         np.multiply(ports.plugged, ports.usable_a > 0, out=ports.wanting)
         # An ampere to spare lets a car show that it would now take more.
         np.multiply(grid.round_up(ports.usable_a + 1), ports.wanting, out=ports.ceiling_a)
-        ports.floor_a[:] = 0
+        ports.floor_a.fill(0)
         if count_nonzero(ports.locked_s):
             locked, on = ports.locked_s > 0, ports.pilot_a > 0
             copyto(ports.floor_a, grid.least_a * ports.wanting, where=locked & on)
@@ -120,23 +124,22 @@ class Estimator:
         ports.kw_per_a[:] = self.kw_per_a
         return vector
 
-    def _count_energy(self, ports: Ports, reports: Reports, stale: Mask, elapsed_s: float) -> None:
+    def _count_energy(self, ports: Ports, reports: Reports, heard: Mask, elapsed_s: float) -> None:
         ports.uncounted_s[:] += elapsed_s
         counted_kwh = reports.energy_kwh.round(9)  # so that a register's rounding changes no plan
         step_kwh = counted_kwh - ports.counter_kwh
-        most_kwh = self.kw_per_a * self._grid.most_a * ports.uncounted_s / 1800 + _COUNTER_STEP_KWH
+        most_kwh = self._most_kwh_per_s * ports.uncounted_s + _COUNTER_STEP_KWH
         believed = (step_kwh >= 0) & (step_kwh <= most_kwh) & (ports.counter_kwh >= 0)
         if count_nonzero(believed) < believed.size:
             # With no counter, or one that restarted or jumped, go by the current.
             drawn_a = np.minimum(np.fmax(reports.current_l1_a, ports.current_a), self._grid.most_a)
             guess_kwh = ports.kw_per_a * np.maximum(drawn_a, 0) * ports.uncounted_s / 3600
-            step_kwh = np.where(believed, step_kwh, guess_kwh * ports.plugged) * ~stale
+            step_kwh = np.where(believed, step_kwh, guess_kwh * ports.plugged) * heard
             counted_kwh = np.where(np.isfinite(counted_kwh), counted_kwh, -1)
-        heard = ~stale
         np.multiply(step_kwh, heard, out=ports.last_kwh)
         ports.delivered_kwh[:] += ports.last_kwh
         copyto(ports.counter_kwh, counted_kwh, where=heard)
-        ports.uncounted_s[:] *= stale
+        ports.uncounted_s[:] *= ~heard
 
     def _measure(self, ports: Ports, reports: Reports, offered_a: Vector) -> None:
         currents = (reports.current_l1_a, reports.current_l2_a, reports.current_l3_a)
@@ -150,52 +153,49 @@ class Estimator:
             ports.kw_per_a[told] = self._terminal_kv[told] * phases
 
     def _learn_appetite(
-        self, ports: Ports, offered_a: Vector, stale: Mask, elapsed_s: float
+        self, ports: Ports, offered_a: Vector, heard: Mask, elapsed_s: float
     ) -> None:
         """A car that has long drawn well under its pilot is thought to take no more than that."""
         drawn_a = ports.current_a * (ports.current_a >= _DRAWING_A)
         short = offered_a - drawn_a >= np.maximum(_UNUSED_A, _UNUSED_SHARE * offered_a)
-        np.multiply(ports.unused_s + elapsed_s, short & ~stale, out=ports.unused_s)
-        sated = ports.unused_s >= _PATIENCE_S
-        copyto(ports.usable_a, self._grid.most_a, where=(drawn_a > ports.usable_a + 0.5) & ~stale)
-        copyto(ports.usable_a, drawn_a.round(3), where=sated)
-        copyto(ports.unused_s, 0, where=sated)
+        np.multiply(ports.unused_s + elapsed_s, short & heard, out=ports.unused_s)
+        if count_nonzero(hungrier := drawn_a > ports.usable_a + 0.5):
+            copyto(ports.usable_a, self._grid.most_a, where=hungrier & heard)
+        if count_nonzero(sated := ports.unused_s >= _PATIENCE_S):
+            copyto(ports.usable_a, drawn_a.round(3), where=sated)
+            copyto(ports.unused_s, 0, where=sated)
 
-    def _follow_visits(
-        self, ports: Ports, reports: Reports, stale: Mask, elapsed_s: float, time: float
-    ) -> None:
-        ports.parked_h[:] += ports.plugged * (elapsed_s / 3600)
+    def _follow_visits(self, ports: Ports, reports: Reports, heard: Mask) -> None:
         plugged = reports.plugged > 0
         numbered = reports.session >= 0
         swapped = numbered & (reports.session != ports.session) & (ports.session >= 0)
         came = plugged & (swapped | (ports.plugged == 0))
-        copyto(ports.plugged, plugged, where=~stale)
-        copyto(ports.session, reports.session, where=numbered & ~stale)
+        copyto(ports.plugged, plugged, where=heard)
+        copyto(ports.session, reports.session, where=numbered & heard)
         if count_nonzero(came):
             ports.visit[came] += 1
             for field in (ports.parked_h, ports.stated, ports.delivered_kwh, ports.unused_s):
                 field[came] = 0
             ports.locked_s[came] = 0
             ports.stay_h[came], ports.requested_kwh[came] = UNSTATED_STAY_H, UNSTATED_KWH
-            ports.usable_a[came], ports.kw_per_a[came] = (
-                self._grid.most_a[came],
-                self.kw_per_a[came],
-            )
-        timed = plugged & np.isfinite(reports.departure_time)
-        sized = plugged & np.isfinite(reports.requested_kwh)
+            ports.usable_a[came] = self._grid.most_a[came]
+            ports.kw_per_a[came] = self.kw_per_a[came]
+
+    def _hear_drivers(self, ports: Ports, reports: Reports, time: float) -> None:
+        timed, sized = np.isfinite(reports.departure_time), np.isfinite(reports.requested_kwh)
         copyto(ports.stay_h, (reports.departure_time - time) / 3600 + ports.parked_h, where=timed)
         copyto(ports.requested_kwh, reports.requested_kwh, where=sized)
         copyto(ports.stated, 1, where=timed & sized)
 
-    def _reserve(self, ports: Ports, reports: Reports, stale: Mask) -> None:
+    def _reserve(self, ports: Ports, reports: Reports, heard: Mask) -> None:
         """Any charger may reboot at any moment, so none counts at less than its fallback."""
-        ports.fault[:] = Fault.NONE
+        ports.fault.fill(0)
         ports.reserved_a[:] = self.fallback_a
         mismatched = abs(reports.fallback_a - self.fallback_a) > 0.1
         stuck = reports.stuck_a > 0
-        if count_nonzero(mismatched | stuck | stale):
+        if count_nonzero(mismatched | stuck | ~heard):
             ports.fault[mismatched] = Fault.WRONG_FALLBACK
             ports.fault[stuck] = Fault.DISOBEYS
-            ports.fault[stale] = Fault.STALE
+            ports.fault[~heard] = Fault.STALE
             most_a = np.fmin(np.fmax(reports.fallback_a, reports.stuck_a), 10 * self._grid.most_a)
             copyto(ports.reserved_a, np.fmax(self.fallback_a, most_a), where=mismatched | stuck)

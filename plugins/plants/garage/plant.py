@@ -177,7 +177,9 @@ class Garage(Plant):
         idle = observation["plugged"] - observation["wanting"]
         if not np.count_nonzero(idle):
             return pilots
-        offered = np.maximum(pilots, idle * ~is_blind(observation["fault"]) * self.grid.least_a)
+        if np.count_nonzero(observation["fault"]):
+            idle = idle * ~is_blind(observation["fault"])
+        offered = np.maximum(pilots, idle * self.grid.least_a)
         return (
             offered if room.fits(offered) else room.serve(pilots, offered, self.queue(observation))
         )

@@ -1,7 +1,8 @@
 """Fits pilots under the limits. Every controller, the planner and the projection use this."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ Order = NDArray[np.intp]
 
 _SLACK = 1e-9  # as a share of a limit: rounding only
 _NEARLY_A = 1e-6
+_REMEMBERED = 256
 
 
 class Grid:
@@ -31,6 +33,7 @@ class Grid:
             [[next((x for x in p if x >= a), p[-1]) for p in pilots_a] for a in self._ladder]
         )
 
+        self.answers: dict[tuple[object, ...], Action] = {}
         rows, self.row_limits = [], []
         for limit in limits:
             for chord in limit.rows():
@@ -57,6 +60,28 @@ class Grid:
         return pilots
 
 
+Filling = Callable[["Room", Action, Action, Order], Action]
+
+
+def _remembered(fill: Filling) -> Filling:
+    """Between events, the controller and each shadow ask the same question on every tick."""
+
+    @wraps(fill)
+    def recall(room: "Room", base: Action, wanted: Action, order: Order) -> Action:
+        answers = room._grid.answers
+        question = (
+            fill,
+            *map(np.ndarray.tobytes, (room._reserved_a, room._headroom, base, wanted, order)),
+        )
+        if (pilots := answers.get(question)) is None:
+            if len(answers) == _REMEMBERED:
+                answers.clear()
+            pilots = answers[question] = fill(room, base, wanted, order)
+        return pilots.copy()
+
+    return recall
+
+
 class Room:
     """The limits at one moment. A charger counts at the larger of its pilot and `reserved_a`."""
 
@@ -75,6 +100,7 @@ class Room:
     def fits(self, pilots: Action) -> bool:
         return not np.count_nonzero(self.slack(pilots) < 0)
 
+    @_remembered
     def serve(self, base: Action, wanted: Action, order: Order) -> Action:
         """Raise each charger in turn from `base`, as far towards `wanted` as still fits."""
         pilots, slack = base.copy(), self.slack(base).tolist()
@@ -99,6 +125,7 @@ class Room:
                     slack[row] -= (pilot_a - counted_a) * share
         return pilots
 
+    @_remembered
     def share(self, base: Action, wanted: Action, order: Order) -> Action:
         """Raise all chargers from `base` towards `wanted` together, a step a round, in `order`."""
         pilots, levels = base, self._grid.levels
