@@ -4,7 +4,7 @@ import asyncio
 import logging
 import resource
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,14 @@ class Background:
     def wait(self, work: Coroutine[Any, Any, Result]) -> Result:
         """Run `work`, which keeps its own deadline, and return its result."""
         return asyncio.run_coroutine_threadsafe(work, self.loop).result()
+
+    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """Call a function on the loop, and return its result."""
+
+        async def called() -> Result:
+            return function(*arguments)
+
+        return self.wait(called())
 
     def stop(self) -> None:
         self.loop.call_soon_threadsafe(self.loop.stop)

@@ -18,3 +18,8 @@ def steadyhand_drivers() -> Offers:
 def steadyhand_profiles() -> Offers:
     names = (file.name for file in files(f"{_HERE}.profiles").iterdir())
     return {n.removesuffix(".toml"): f"{_HERE}.profiles:{n}" for n in names if n.endswith(".toml")}
+
+
+@hookimpl
+def steadyhand_commands() -> Offers:
+    return {"probe": f"{_HERE}.probe.command:probe"}

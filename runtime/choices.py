@@ -83,6 +83,9 @@ class Chooser:
         for name, section in devices.items():
             rest = dict(section)
             driver = rest.pop("driver", DEFAULT_DRIVER)
+            if not isinstance(emulated := rest.pop("emulated", False), bool):
+                message = f"found {emulated!r:.60}. Give true or false."
+                self.problems.add(f"devices.{name}.emulated", message)
             if choice := self.choose(f"devices.{name}", "driver", {**rest, "use": driver}):
                 drivers.setdefault(driver, (choice.plugin, {}))[1][name] = choice.settings
         return drivers

@@ -161,6 +161,10 @@ class Plant(Protocol):
         """Return why the controller must act alone just now, if it must: a missing price, say."""
         return None
 
+    def miswired(self, measured: Mapping[str, Mapping[str, float]]) -> Mapping[str, str]:
+        """For `probe`: where measurements, by part and name, disagree with the site's wiring."""
+        return {}
+
     def terms(self) -> Terms | None:
         """Return the default budget, or None if the plant promises hard limits only."""
         return None

@@ -1,9 +1,13 @@
 """Faults that a site file schedules or a test injects, for emulated devices to act out."""
 
-from typing import Literal, Self, get_args
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Literal, Protocol, Self, get_args, runtime_checkable
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
+from steadyhand.runtime.clock import Clock, Tick
+from steadyhand.runtime.problems import Problems, suggest
 from steadyhand.runtime.settings import Duration, Section
 
 Kind = Literal[
@@ -25,8 +29,6 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class Fault(Section):
-    model_config = ConfigDict(validate_by_name=True)
-
     kind: Kind = Field(description="What goes wrong.")
     device: str | None = Field(None, description="The part that it happens to.")
     at: Duration = Field(0.0, description="When it begins, from the start of the run.")
@@ -58,3 +60,43 @@ class Fault(Section):
     def lasting_s(self) -> float:
         usual_s = 10.0 if self.kind == "reboot" else float("inf")
         return usual_s if self.lasting is None else self.lasting
+
+
+@runtime_checkable
+class Fallible(Protocol):
+    """Emulated devices that act out faults."""
+
+    def inject(self, fault: Fault) -> None:
+        """Begin the fault at its time, or now if that has come. Raise `InputError` if unable."""
+
+    def heal(self, device: str | None) -> None:
+        """End the faults that one device has now, or that any has."""
+
+
+class JumpingClock(Clock):
+    """A clock whose wall time jumps. Its ticks stay on their grid."""
+
+    def __init__(self, clock: Clock, faults: Iterable[Fault] = ()) -> None:
+        self._clock = clock
+        self.period_ns, self.lockstep = clock.period_ns, clock.lockstep
+        self.jumps = [fault for fault in faults if fault.kind == "clock-jump"]
+
+    def following(self, index: int) -> int:
+        return self._clock.following(index)
+
+    def wait(self, index: int, offset_ns: int = 0) -> Tick:
+        tick = self._clock.wait(index, offset_ns)
+        jumped_s = sum(j.by_s for j in self.jumps if 0 <= tick.elapsed_s - j.at < j.lasting_s)
+        return replace(tick, time=tick.time + jumped_s)
+
+    def stop(self) -> None:
+        self._clock.stop()
+
+
+def refuse_strangers(faults: Sequence[Fault], devices: Collection[str]) -> None:
+    problems = Problems()
+    for index, fault in enumerate(faults):
+        if fault.device and fault.device not in devices:
+            hint = suggest(fault.device, devices)
+            problems.add(f"{index}.device", f"no device is named {fault.device!r}. {hint}")
+    problems.raise_any()

@@ -51,7 +51,9 @@ def steadyhand_profiles() -> Offers | None:
 def steadyhand_emulators() -> Offers | None:
     """Offer, under a driver's name, what stands in for its devices in `sim --wire`.
 
-    It is called with the `Site` and its `Simulator`, and returns running `Equipment`.
+    It is called with the `Site` and its `Simulator`, and returns running `Equipment`, which may
+    be `Fallible`. For `serve` and for `emulated = true` it needs `serve(site, simulator, names)`,
+    which returns a context manager that serves those devices, or all, on the wall clock.
     """
 
 

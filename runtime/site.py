@@ -11,6 +11,7 @@ from steadyhand.runtime.advisors.panel import Panel
 from steadyhand.runtime.chain import Chain
 from steadyhand.runtime.choices import Choice, Chooser
 from steadyhand.runtime.contracts import Context, Driver, Plant, Setup, Simulator
+from steadyhand.runtime.faults import refuse_strangers
 from steadyhand.runtime.policies import Trusted, stream
 from steadyhand.runtime.problems import InputError, Problem, Problems
 from steadyhand.runtime.session import Session, Watcher
@@ -72,6 +73,10 @@ class Site:
         self._combiners = self._choose_combiners(chooser, tables, sound)
         self._simulator = self._choose_simulator(chooser, tables)
         self.drivers = chooser.drivers(tables.devices)
+        self.device_names = tuple(tables.devices)
+        self.emulated = {name for name, table in tables.devices.items() if table.get("emulated")}
+        """The devices that `run` serves itself, beside the real ones."""
+        self.faults = tables.faults
         self.sinks = chooser.sinks(tables.sinks)
         self.advisors: list[Brief] = []
         for name, section in tables.advisors.items():
@@ -185,12 +190,13 @@ class Site:
         with problems.under("devices"):
             if not any(problem.place.startswith("devices") for problem in problems):
                 self._refuse_unbound_parts(self.make_drivers())
+        with problems.under("faults"):
+            refuse_strangers(self.faults, self.device_names or self.plant.readings.parts)
 
     def _refuse_unbound_parts(self, drivers: Sequence[Driver]) -> None:
         if not (drivers and all(getattr(driver, "binds_parts", False) for driver in drivers)):
             return
-        bound = {name for _, devices in self.drivers.values() for name in devices}
-        parts = dict.fromkeys(part for field in self.plant.readings.fields for part in field.parts)
+        parts, bound = self.plant.readings.parts, set(self.device_names)
         message = "this part of the plant has no device. Add one of this name."
         if unbound := [Problem(part, message) for part in parts if part not in bound]:
             raise InputError(*unbound)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from steadyhand.runtime.faults import Fault
 from steadyhand.runtime.problems import InputError, Problem, suggest
 from steadyhand.runtime.settings import Duration, Section
 
@@ -50,6 +51,7 @@ class Sections(Section):
     combiner: Table = Field({}, description="How advice is used.")
     simulator: Table = Field({}, description="What stands in for the devices.")
     devices: dict[str, Table] = Field({}, description="Real devices, by the plant's part.")
+    faults: list[Fault] = Field([], description="What goes wrong with emulated devices, and when.")
     sinks: dict[str, Table] = Field({}, description="What shows or forwards the run, by name.")
 
 

@@ -49,6 +49,11 @@ class Layout:
             start, self.size = self.size, self.size + (len(field.parts) or 1)
             self.where[field.name] = slice(start, self.size) if field.parts else start
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """Every part that any field has, each once."""
+        return tuple(dict.fromkeys(part for field in self.fields for part in field.parts))
+
     def positions(self, part: str) -> dict[str, int]:
         """Return the index of each value that belongs to `part`, by field name."""
         return {

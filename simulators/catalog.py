@@ -20,3 +20,8 @@ def steadyhand_emulators() -> Offers:
     return {
         "profile": f"{_HERE}.modbus.profiled:ProfileWire",
     }
+
+
+@hookimpl
+def steadyhand_commands() -> Offers:
+    return {"serve": f"{_HERE}.serve:serve"}

@@ -33,6 +33,8 @@ class Bus:
         self.waiting = False
         """Whether a connection or a reply is awaited."""
         self.round_trip_s = 0.0
+        self.opened = False
+        """Whether it has ever been open."""
         self.echoed = False
         """Whether the last request came back from an adapter that was not said to echo."""
         self._client: ModbusBaseClient | None = None
@@ -106,6 +108,7 @@ class Bus:
         self._client = client
         if not await client.connect():
             raise LinkError("the port cannot be opened" if at.serial else "no connection")
+        self.opened = True
         return client
 
     def _note_connection(self, connected: bool) -> None:

@@ -142,8 +142,8 @@ class ModbusDriver(Driver, Generic[Model]):
 
     def _add(self, name: str, settings: Model) -> None:
         if not self.positions(name):
-            parts = {part for field in self.plant.readings.fields for part in field.parts}
-            raise InputError(Problem("", f"the plant has no such part. {suggest(name, parts)}"))
+            hint = suggest(name, self.plant.readings.parts)
+            raise InputError(Problem("", f"the plant has no such part. {hint}"))
         address = settings.address
         bus = self.buses.setdefault(str(address), Bus(address, settings.timeout))
         bus.timeout_s = max(bus.timeout_s, settings.timeout)

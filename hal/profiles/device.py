@@ -10,7 +10,7 @@ from steadyhand.hal.modbus.link import Link
 from steadyhand.hal.modbus.poller import Device
 from steadyhand.hal.profiles.model import Profile
 from steadyhand.hal.profiles.reader import Reader
-from steadyhand.hal.profiles.writer import FEEDS_PER_TIMEOUT, Writer
+from steadyhand.hal.profiles.writer import Writer
 
 log = logging.getLogger(__name__)
 
@@ -53,12 +53,6 @@ class ProfileDevice(Device):
         self._rises = dict.fromkeys(self._counted, 0)
         self._moves, self._moved_at = 0, 0.0
         self._warned = False
-
-    @property
-    def shortest_watchdog_s(self) -> float:
-        """The shortest timeout that its pacing leaves time to feed."""
-        pacing = self._profile.pacing
-        return FEEDS_PER_TIMEOUT * max(pacing.write_pause, 2 * pacing.pause, 0.5)
 
     async def read(self) -> Mapping[str, float] | None:
         if not await self._reader.step():
@@ -112,11 +106,11 @@ class ProfileDevice(Device):
             self.watchdog_s = math.nan  # it is switched off, until it has been armed
         elif timeout_s > 0:
             self.watchdog_s = self._writer.watchdog_s = timeout_s
-            if timeout_s < self.shortest_watchdog_s and not self._warned:
+            if timeout_s < self._profile.shortest_watchdog_s and not self._warned:
                 self._warned = True
                 log.warning(
                     "%s: its watchdog of %.3g s is too short to keep fed. Set %.3g s or more.",
                     self._name,
                     timeout_s,
-                    self.shortest_watchdog_s,
+                    self._profile.shortest_watchdog_s,
                 )

@@ -56,7 +56,9 @@ class ProfileDriver(ModbusDriver[ProfileSettings]):
     def make_device(self, name: str, settings: ProfileSettings, bus: Bus) -> ProfileDevice:
         profile, index = settings.profile, self.command_index(name)
         self._refuse_unsuited(name, profile)
-        device = ProfileDevice(
+        if problem := _watchdog_problem(settings):
+            raise InputError(Problem("watchdog", problem))
+        return ProfileDevice(
             name,
             Link(bus, settings.unit_id, profile.pacing.pause),
             profile,
@@ -64,9 +66,6 @@ class ProfileDriver(ModbusDriver[ProfileSettings]):
             fallback=0.0 if index is None else float(self.plant.safe(None)[index]),
             watchdog_s=settings.watchdog_s,
         )
-        if problem := _watchdog_problem(settings, device.shortest_watchdog_s):
-            raise InputError(Problem("watchdog", problem))
-        return device
 
     def observe(self) -> None:
         super().observe()
@@ -118,11 +117,11 @@ def _on_reading(name: str, settings: ProfileSettings) -> Iterator[str]:
         yield "A mere read feeds its watchdog, so it will not fall back while it is being watched."
 
 
-def _watchdog_problem(settings: ProfileSettings, shortest_s: float) -> str | None:
+def _watchdog_problem(settings: ProfileSettings) -> str | None:
     profile, timeout_s = settings.profile, settings.watchdog_s
     if settings.watchdog and not profile.watchdog:
         return f"{profile.title} has no watchdog. Remove this."
-    if timeout_s < shortest_s:
+    if timeout_s < (shortest_s := profile.shortest_watchdog_s):
         return (
             f"its pacing leaves no time to feed that. Give {format_duration(shortest_s)} or more."
         )

@@ -11,7 +11,9 @@ from steadyhand.hal.modbus.registers import Register, WordOrder
 from steadyhand.runtime.problems import Problems, suggest
 from steadyhand.runtime.settings import Duration, Number, Section
 
+FEEDS_PER_TIMEOUT = 3
 _MOST_POINTS = 500
+_TINIEST = 1e-12  # a float with its words swapped is often far smaller, and must not pass for 0
 
 
 class Point(Register):
@@ -24,6 +26,7 @@ class Point(Register):
     range: tuple[Number, Number] | None = Field(
         None, description="The least and most that is plausible. Anything else is missing."
     )
+    or_zero: bool = Field(False, description="0 is plausible too, though it is out of range.")
     required: bool = Field(False, description="Without it, none of the device's readings count.")
     every: Duration = Field(0.0, description="Read it only this often. Default: at each poll.")
     counts_as: str | None = Field(None, description="A reading that counts its rises from 0.")
@@ -62,7 +65,8 @@ class Point(Register):
             return self.states.get(raw if isinstance(raw, str) else f"{raw:.0f}", math.nan)
         value = float(raw) * self.scale
         least, most = self.range or (-1e300, 1e300)
-        return value if least <= value <= most else math.nan
+        plausible = least <= value <= most or (self.or_zero and not value)
+        return value if plausible and not 0 < abs(value) < _TINIEST else math.nan
 
 
 class Write(Register):
@@ -142,6 +146,11 @@ class Profile(Section):
             problems.add("points", "mark one that is read at each poll as required = true.")
         problems.raise_any()
         return self
+
+    @property
+    def shortest_watchdog_s(self) -> float:
+        """The shortest timeout that its pacing leaves time to feed."""
+        return FEEDS_PER_TIMEOUT * max(self.pacing.write_pause, 2 * self.pacing.pause, 0.5)
 
     @cached_property
     def roles(self) -> dict[str, str]:

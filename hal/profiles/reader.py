@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from steadyhand.hal.modbus.errors import RefusedError
@@ -47,6 +47,7 @@ class Reader:
         self._profile = profile
         self._points = {name: profile.points[name] for name in names}
         self.values = dict.fromkeys(self._points, math.nan)
+        self.words: dict[str, Sequence[int]] = {}
         self.asked_at = dict.fromkeys(self._points, -math.inf)
         self.restart()
         self.requests = sum(not block.every_s for block in self._blocks)
@@ -78,7 +79,8 @@ class Reader:
             order = self._profile.word_order
             for name, point in block.points.items():
                 offset = point.address - block.start
-                self.values[name] = point.decode(words[offset : offset + point.size], order)
+                own = self.words[name] = words[offset : offset + point.size]
+                self.values[name] = point.decode(own, order)
                 self.asked_at[name] = now
             block.due_at = now + block.every_s
         return not self._queue

@@ -13,12 +13,11 @@ from dataclasses import dataclass, field
 
 from steadyhand.hal.modbus.errors import RefusedError
 from steadyhand.hal.modbus.link import Link
-from steadyhand.hal.profiles.model import Profile, Write
+from steadyhand.hal.profiles.model import FEEDS_PER_TIMEOUT, Profile, Write
 from steadyhand.hal.profiles.reader import Reader
 
 log = logging.getLogger(__name__)
 
-FEEDS_PER_TIMEOUT = 3
 STORED_WRITES_PER_DAY = 10
 _DAY_S = 86400
 _RETRY_S = 0.5

@@ -8,6 +8,7 @@ from functools import partial
 
 from steadyhand.hal.modbus.address import Address
 from steadyhand.runtime.faults import Fault
+from steadyhand.runtime.problems import InputError, Problem, suggest
 from steadyhand.simulators.modbus.connection import Connection
 from steadyhand.simulators.modbus.serial_line import SerialLine
 from steadyhand.simulators.modbus.server import Emulated, Server
@@ -27,8 +28,8 @@ class Bench:
         self.servers = {at: Server(devices, rtu=at.rtu) for at, devices in groups.items()}
         self._listeners: list[asyncio.Server | SerialLine] = []
 
-    async def listen(self) -> None:
-        """Serve each device at its own address."""
+    async def listen(self) -> dict[Address, Address]:
+        """Serve each device at its own address, and return where, as `listen_on_loopback` does."""
         for address, server in self.servers.items():
             try:
                 if address.serial:
@@ -41,6 +42,7 @@ class Bench:
                     f"{server.devices[0].part.name} cannot be served at {address} "
                     f"({error.strerror or error}). Give a free address on this machine."
                 ) from None
+        return {address: address for address in self.servers}
 
     async def listen_on_loopback(self) -> dict[Address, Address]:
         """Serve each address on a free port, and return where. A line keeps its frames and pace."""
@@ -54,6 +56,10 @@ class Bench:
 
     def schedule(self, fault: Fault) -> None:
         """Act a fault out at its time, or at once if that has come."""
+        device = self.devices[fault.device or ""]
+        if fault.point and fault.point not in device.fields:
+            hint = suggest(fault.point, device.fields)
+            raise InputError(Problem("point", f"{fault.device} has no {fault.point!r}. {hint}"))
         begins = self.world.origin + fault.at
         if begins <= self.world.loop.time() + 1e-6:
             self._begin(fault)

@@ -164,8 +164,7 @@ class ProfileWire(ModbusWire):
         """Give each part a charger or a meter, whichever reads its fields."""
         plant, devices = site.plant, {}
         profiles = {name: load_profile(name) for name in _STAND_INS}
-        parts = dict.fromkeys(part for field in plant.readings.fields for part in field.parts)
-        for number, part in enumerate(parts, start=1):
+        for number, part in enumerate(plant.readings.parts, start=1):
             fields = plant.readings.positions(part)
             name = next((n for n, p in profiles.items() if p.points.keys() & fields), None)
             if name is None:

@@ -1,7 +1,8 @@
 """`sim --wire`: the real drivers talk to emulated devices on loopback, in simulated time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.site import Site
 from steadyhand.runtime.spaces import Action, Vector
 from steadyhand.simulators.modbus.bench import Bench
+from steadyhand.simulators.modbus.served import Served
 from steadyhand.simulators.modbus.server import Emulated, Server
 from steadyhand.simulators.modbus.timeline import Timeline
 from steadyhand.simulators.modbus.world import Part, World
@@ -69,6 +71,11 @@ class ModbusWire(Equipment):
         self._lead_s = max(d.stale_after_s(name) for d in self.drivers for name in d.devices)
 
     @classmethod
+    def serve(cls, site: Site, simulator: Simulator, names: Collection[str] = ()) -> Served:
+        placed = partial(place, drivers=cls.drivers_of(site, simulator), names=names)
+        return Served(site.plant, simulator, placed, anywhere=not site.drivers)
+
+    @classmethod
     def drivers_of(cls, site: Site, simulator: Simulator) -> Drivers:
         """Return the site's drivers by name, not yet started."""
         if site.drivers:
@@ -96,11 +103,11 @@ class ModbusWire(Equipment):
 
     def inject(self, fault: Fault) -> None:
         self._paced = True
-        self._timeline.loop.call_soon_threadsafe(self.bench.schedule, fault)
+        self._timeline.call(self.bench.schedule, fault)
         self._settle()
 
     def heal(self, device: str | None) -> None:
-        self._timeline.loop.call_soon_threadsafe(self.bench.heal, device)
+        self._timeline.call(self.bench.heal, device)
         self._settle()
 
     def close(self, safe: Action) -> None:
@@ -122,16 +129,19 @@ class ModbusWire(Equipment):
         return any(bus.waiting and server.withheld != bus.requests for bus, server in self._links)
 
 
-def place(world: World, drivers: Drivers) -> Iterator[tuple[Address, Emulated]]:
-    """Yield an emulated device for each that the drivers have, with its address."""
+def place(
+    world: World, drivers: Drivers, names: Collection[str] = ()
+) -> Iterator[tuple[Address, Emulated]]:
+    """Yield an emulated device for each of `names`, or for all, with its address."""
     for kind, driver in drivers.items():
         emulator = registry.find(kind, "emulator").load()
         if not hasattr(emulator, "emulate"):
             message = f"{kind} devices cannot be emulated beside Modbus ones. Split the site."
             raise InputError(Problem("devices", message))
         for name, settings in driver.settings.items():
-            part = Part(world, name, dict(driver.positions(name)), driver.command_index(name))
-            yield settings.address, emulator.emulate(part, settings)
+            if not names or name in names:
+                part = Part(world, name, dict(driver.positions(name)), driver.command_index(name))
+                yield settings.address, emulator.emulate(part, settings)
 
 
 def _redirected(driver: ModbusDriver[Any], moved: Mapping[Address, Address]) -> ModbusDriver[Any]:

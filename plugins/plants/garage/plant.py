@@ -12,6 +12,7 @@ from steadyhand.plugins.plants.garage.estimator import Estimator, is_blind
 from steadyhand.plugins.plants.garage.fields import Fault
 from steadyhand.plugins.plants.garage.interlock import GarageInterlock
 from steadyhand.plugins.plants.garage.limits import Limit, limits_of
+from steadyhand.plugins.plants.garage.miswiring import Measured, miswired
 from steadyhand.plugins.plants.garage.room import Grid, Order, Room
 from steadyhand.plugins.plants.garage.settings import GarageSettings
 from steadyhand.plugins.plants.garage.tally import GarageTally
@@ -126,6 +127,9 @@ class Garage(Plant):
             lost = meters.lines(observation.vector).meter_stale[:, 0].nonzero()[0]
             alarms |= {meters.names[index]: _METER_LOST for index in lost}
         return {name: message for name, message in alarms.items() if message}
+
+    def miswired(self, measured: Measured) -> Mapping[str, str]:
+        return miswired(self.settings, measured)
 
     def terms(self) -> Terms:
         """The stake is the worth of two hours at full power, or of 3 kWh a charger if less."""
