@@ -49,6 +49,15 @@ def steadyhand_combiners() -> Offers:
 
 
 @hookimpl
+def steadyhand_sinks() -> Offers:
+    return {
+        "dashboard": f"{_HERE}.sinks.dashboard.sink:Dashboard",
+        "metrics": f"{_HERE}.sinks.metrics:Metrics",
+        "mqtt": f"{_HERE}.sinks.mqtt.sink:Mqtt",
+    }
+
+
+@hookimpl
 def steadyhand_templates() -> Offers:
     return {
         "battery": f"{_HERE}:templates/battery.toml",

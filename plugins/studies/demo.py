@@ -7,6 +7,7 @@ import click
 from rich.console import Console
 from rich.table import Table
 
+from steadyhand.plugins.studies.live import show_live
 from steadyhand.runtime import registry
 from steadyhand.runtime.choices import DEFAULT_DRIVER
 from steadyhand.runtime.commands.display import progress
@@ -21,7 +22,8 @@ _WIRE_TICKS = 48
 
 @click.command()
 @click.argument("template", default="garage")
-def demo(template: str) -> None:
+@click.option("--dashboard", is_flag=True, help="Watch it in a browser instead, until Ctrl-C.")
+def demo(template: str, dashboard: bool) -> None:
     """Show what a hostile advisor costs with and without Steadyhand. Needs no files."""
     console = Console(highlight=False)
     with tempfile.TemporaryDirectory() as directory:
@@ -30,11 +32,14 @@ def demo(template: str) -> None:
         half_s = site.make_simulator().duration_s
         advisors = list(site.document.get("advisors", {}).values())
         honest = (advisors or [site.document["controller"]])[0]["use"]
+        turncoat = {"advisors": {"turncoat": {"use": "turncoat", "honest": honest}}}
+        if dashboard:
+            show_live(path, turncoat, site.settings.period)
+            return
         console.print(
             f"[bold]{site.name}[/], simulated for {format_duration(2 * half_s)}. Its advisor plays "
             f"{honest}, and turns hostile halfway.\n"
         )
-        turncoat = {"advisors": {"turncoat": {"use": "turncoat", "honest": honest}}}
         hostile = {**turncoat, "advisors.turncoat.after": f"{half_s:f}s"}
         ways = {
             "Trusted controller alone": load(path, advisors=[]),
@@ -45,6 +50,7 @@ def demo(template: str) -> None:
         console.print(_table(results))
         console.print(next(iter(ways["Steadyhand"].make_combiner().describe())) + "\n")
         _over_the_wire(path, console)
+    console.print(f"To watch it live: [bold]steadyhand demo {template} --dashboard[/]")
     console.print(f"Next: [bold]steadyhand init {template} my-site[/], and edit my-site/site.toml.")
 
 

@@ -9,6 +9,7 @@ from steadyhand.runtime.commands.display import print_summary, progress
 from steadyhand.runtime.commands.options import duration_option, json_option, with_sinks, with_site
 from steadyhand.runtime.session import Session
 from steadyhand.runtime.site import Site
+from steadyhand.runtime.systemd import notifying
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -44,8 +45,11 @@ def run(site: Site, duration_s: float | None, observe: bool, as_json: bool) -> N
     logger.setLevel(logging.INFO)
     for handler in logger.handlers:
         handler.setLevel(logging.INFO)
-    with _open(site, real_time=True, observe=observe) as session:
-        summary = session.run(duration_s)
+    with (
+        _open(site, real_time=True, observe=observe) as session,
+        notifying(site.settings.period) as notify,
+    ):
+        summary = session.run(duration_s, notify)
     print_summary(site.name, summary, as_json=as_json)
 
 

@@ -60,7 +60,7 @@ def with_site(command: Command) -> Command:
 
 
 def with_sinks(command: Command) -> Command:
-    """Add `--sink`, below `with_site`."""
+    """Add `--sink` and `--dashboard`, below `with_site`."""
 
     @click.option(
         "--sink",
@@ -69,9 +69,10 @@ def with_sinks(command: Command) -> Command:
         metavar="NAME|FILE.py:Class",
         help="Add a sink to the site's, with its default settings. May repeat.",
     )
+    @click.option("--dashboard", is_flag=True, help="Serve the live page, as `--sink dashboard`.")
     @wraps(command)
-    def add_then_call(site: Site, sinks: tuple[str, ...], **own: Any) -> None:
-        for name in sinks:
+    def add_then_call(site: Site, sinks: tuple[str, ...], dashboard: bool, **own: Any) -> None:
+        for name in sinks + ("dashboard",) * dashboard:
             site.add_sink(name.rpartition(":")[2], section_for(name))
         command(site, **own)
 

@@ -94,7 +94,14 @@ def serve(channel: socket.socket, uplink: Uplink) -> None:
             return
 
 
+def _fail_with(thread: threading.ExceptHookArgs) -> None:
+    """A sink that has lost a thread would look alive, so it ends and is started again."""
+    log.error("A sink failed. Control goes on.", exc_info=thread.exc_value)
+    os._exit(0)
+
+
 def main() -> None:
+    threading.excepthook = _fail_with
     channel = step_back()
     uplink = Uplink(channel)
     logging.getLogger("steadyhand").addHandler(uplink)
