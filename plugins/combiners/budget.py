@@ -61,6 +61,7 @@ class Budget(Combiner):
         if not (self._terms.allowance or self._terms.drip):
             message = "with no allowance and no drip, trust never returns. Make one positive."
             raise InputError(Problem("allowance", message))
+        self._setup = setup
         self._plant = setup.plant
         self._settings = settings
         self._advisors = setup.advisors if settings.probation else ()
@@ -163,7 +164,7 @@ class Budget(Combiner):
                 self._probations[name].start_again(trial)
             else:
                 memory_s = self._terms.probation_memory_s
-                self._probations[name] = Probation(self._plant, trial, self._ledger.cap, memory_s)
+                self._probations[name] = Probation(self._setup, trial, self._ledger.cap, memory_s)
 
     def _first_in_good_standing(self, advice: Sequence[Advice]) -> Advice | None:
         standing = []

@@ -9,7 +9,7 @@ rest on it.
 import math
 
 from steadyhand.runtime.accounts import Trial
-from steadyhand.runtime.contracts import Plant, Transition
+from steadyhand.runtime.contracts import Setup, Transition
 from steadyhand.runtime.spaces import Action, Observation
 from steadyhand.runtime.state import Stateful
 
@@ -18,10 +18,11 @@ _FLOOR = -0.2
 
 
 class Probation(Stateful):
-    kept = ("_trial", "_score", "_proposal")
+    kept = ("_trial", "_score", "_proposal", "_controller")
 
-    def __init__(self, plant: Plant, trial: Trial, stake: float, memory_s: float) -> None:
-        self._plant = plant
+    def __init__(self, setup: Setup, trial: Trial, stake: float, memory_s: float) -> None:
+        self._plant = plant = setup.plant
+        self._controller = setup.make_controller()
         self._trial = trial
         self._stake = stake
         self._decay_per_tick = math.exp(-plant.context.period_s / memory_s)
@@ -34,7 +35,7 @@ class Probation(Stateful):
         return self._score < _BENCHED_BELOW * self._stake
 
     def hear(self, proposal: Action) -> None:
-        """Take the action for the trial. It stands until another comes."""
+        """Take the action for the trial. In a tick with none, the trusted controller acts there."""
         self._proposal = proposal
 
     def start_again(self, trial: Trial) -> None:
@@ -43,9 +44,13 @@ class Probation(Stateful):
 
     def settle(self, observation: Observation) -> None:
         before = self._trial.observation
-        proposal = self._plant.safe(before) if self._proposal is None else self._proposal
+        proposal, self._proposal = self._proposal, None
+        if proposal is None:
+            proposal = self._controller.propose(before)
         action = self._plant.project(before, proposal).action
         gain = self._trial.settle(observation, action)
         score = self._score * self._decay_per_tick ** (observation.tick - before.tick) + gain
         self._score = min(max(_FLOOR * self._stake, score), self._stake)
-        self.step = (self._trial.observation, Transition(before, action, self._trial.observation))
+        transition = Transition(before, action, self._trial.observation)
+        self._controller.observe(transition)
+        self.step = (transition.after, transition)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
+import numpy as np
 
 from steadyhand.runtime.cycle import Record
 from steadyhand.runtime.session import Watcher
@@ -16,7 +17,7 @@ from steadyhand.runtime.summary import Summary
 
 def print_summary(title: str, summary: Summary, *, as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps(_finite(summary), indent=2))
+        click.echo(json.dumps(_finite(summary), indent=2, default=np.generic.item))
         return
     click.echo(title)
     for key, value in summary.items():

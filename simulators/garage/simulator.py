@@ -161,6 +161,6 @@ class GarageSimulator(Simulator):
         del self._present[port]
         self.cars.wanted_kwh[port] = self.cars.current_a[port] = reports.plugged[port] = 0
         self._unmet_kwh += lacking_kwh
-        self._under_half += lacking_kwh > visit.need_kwh / 2
+        self._under_half += bool(lacking_kwh > visit.need_kwh / 2)
         self.finished.append((visit, lacking_kwh))
         reports.departure_time[port] = reports.requested_kwh[port] = np.nan

@@ -40,7 +40,7 @@ class GaragePlanner(Policy):
         self._discount_per_h = settings.discount_per_h
         self._history = settings.history.charges(plant.context.timezone) if settings.history else []
         self._habits = Habits(len(plant.chargers))
-        self._programme = Programme(plant.grid.shares, 2 + _HOURS)
+        self._programme = Programme(plant.grid, 2 + _HOURS)
         self._met = np.full((4, len(plant.chargers)), np.nan)
         self._situation = b""
         self._pilots = plant.action.low

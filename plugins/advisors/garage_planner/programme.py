@@ -9,24 +9,24 @@ first, so that each limit has a few terms and not one for every charger.
 
 import numpy as np
 
+from steadyhand.plugins.plants.garage.room import Grid
 from steadyhand.plugins.solvers.warm import Row, WarmProgramme
 from steadyhand.runtime.spaces import Vector
 
 
 class Programme:
-    def __init__(self, shares: Vector, blocks: int) -> None:
-        wirings, group_of = np.unique(shares.T, axis=0, return_inverse=True)
-        cars, groups = shares.shape[1], len(wirings)
-        self._scale = shares.max(axis=1).clip(1e-9)  # keeps the rows near 1, in amperes
+    def __init__(self, grid: Grid, blocks: int) -> None:
+        cars, groups = grid.wiring_of.size, grid.wirings.shape[1]
+        self._scale = grid.wirings.max(axis=1).clip(1e-9)  # keeps the rows near 1, in amperes
         self._shape = (cars, blocks)
         own = np.arange(cars * blocks).reshape(cars, blocks)
         summed = own.size + np.arange(groups * blocks).reshape(groups, blocks)
         rows: list[Row] = [(columns, np.ones(blocks)) for columns in own]
-        for row in wirings.T / self._scale[:, None]:
+        for row in grid.wirings / self._scale[:, None]:
             rows += [(columns, row[row > 0]) for columns in summed[row > 0].T]
         self._nothing, self._no_floor = np.zeros(own.size), np.full(len(rows), -np.inf)
         for group in range(groups):
-            for columns, total in zip(own[group_of.ravel() == group].T, summed[group], strict=True):
+            for columns, total in zip(own[grid.wiring_of == group].T, summed[group], strict=True):
                 rows.append((np.append(columns, total), np.append(np.ones(len(columns)), -1)))
         self._programme = WarmProgramme(own.size + summed.size, rows)
 

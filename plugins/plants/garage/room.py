@@ -1,6 +1,6 @@
 """Fits pilots under the limits. Every controller, the planner and the projection use this."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import wraps
 
@@ -45,7 +45,10 @@ class Grid:
             rows, self.row_limits = [np.zeros(len(pilots_a))], [limits[0]]
         self.shares = np.array(rows)
         """By row and charger: the share of the row's limit that one ampere takes."""
-        self.terms = [[(r, s) for r, s in enumerate(col) if s] for col in self.shares.T.tolist()]
+        wirings, wiring_of = np.unique(self.shares, axis=1, return_inverse=True)
+        self.wirings: Vector = np.ascontiguousarray(wirings)
+        """The distinct columns of `shares`: chargers wired alike can be summed first."""
+        self.wiring_of: Order = wiring_of.ravel()
 
     def round_down(self, current_a: Vector) -> Action:
         """Return each charger's highest pilot at or under a current that is not negative."""
@@ -94,7 +97,8 @@ class Room:
 
     def slack(self, pilots: Action) -> Vector:
         """Return the share of each row's limit that is still free."""
-        free: Vector = self._headroom - self._grid.shares.dot(np.maximum(pilots, self._reserved_a))
+        summed_a = np.bincount(self._grid.wiring_of, np.maximum(pilots, self._reserved_a))
+        free: Vector = self._headroom - self._grid.wirings.dot(summed_a)
         return free
 
     def fits(self, pilots: Action) -> bool:
@@ -103,25 +107,34 @@ class Room:
     @_remembered
     def serve(self, base: Action, wanted: Action, order: Order) -> Action:
         """Raise each charger in turn from `base`, as far towards `wanted` as still fits."""
-        pilots, slack = base.copy(), self.slack(base).tolist()
-        turns = order[(wanted > base)[order]]
-        counted = np.maximum(base, self._reserved_a)[turns].tolist()
-        for charger, wanted_a, counted_a in zip(
-            turns.tolist(), wanted[turns].tolist(), counted, strict=True
+        grid, pilots = self._grid, np.maximum(base, wanted)
+        # Only the limits that cannot take everyone, and the chargers on those, need turns.
+        tight = (self.slack(pilots) < 0).nonzero()[0]
+        wirings = grid.wirings[tight]
+        terms = [[term for term in enumerate(wiring) if term[1]] for wiring in wirings.T.tolist()]
+        turns = order[((wanted > base) & (wirings.sum(axis=0) > 0)[grid.wiring_of])[order]]
+        slack = self.slack(base)[tight].tolist()
+        by_turn = (
+            turns,
+            grid.wiring_of[turns],
+            base[turns],
+            wanted[turns],
+            self._reserved_a[turns],
+        )
+        for charger, wiring, base_a, wanted_a, reserved_a in zip(
+            *map(np.ndarray.tolist, by_turn), strict=True
         ):
-            terms = self._grid.terms[charger]
-            pilot_a = wanted_a
-            for row, share in terms:
+            pilot_a, counted_a = wanted_a, max(base_a, reserved_a)
+            for row, share in terms[wiring]:
                 if (pilot_a - counted_a) * share > slack[row]:
                     pilot_a = counted_a + slack[row] / share
             if pilot_a < wanted_a:
-                steps = self._grid.pilots_a[charger]
-                pilot_a = steps[max(0, bisect_right(steps, pilot_a) - 1)]
-                if pilot_a <= pilots[charger]:
-                    continue
-            pilots[charger] = pilot_a
+                steps = grid.pilots_a[charger]
+                pilots[charger] = pilot_a = max(
+                    base_a, steps[max(0, bisect_right(steps, pilot_a) - 1)]
+                )
             if pilot_a > counted_a:
-                for row, share in terms:
+                for row, share in terms[wiring]:
                     slack[row] -= (pilot_a - counted_a) * share
         return pilots
 
@@ -132,9 +145,8 @@ class Room:
         wanted = np.maximum(base, wanted)
         while not self.fits(wanted) and len(levels):
             rounds = np.maximum(np.minimum(levels, wanted), pilots)
-            loads = np.maximum(rounds, self._reserved_a).dot(self._grid.shares.T)
             # Whole rounds that fit are taken at once; the first that does not goes by turns.
-            first = int((loads > self._headroom).any(axis=1).argmax())
+            first = bisect_left(rounds, True, hi=len(rounds) - 1, key=lambda r: not self.fits(r))
             pilots = self.serve(rounds[first - 1] if first else pilots, rounds[first], order)
             wanted = np.where(pilots < rounds[first], pilots, wanted)
             levels = levels[first + 1 :]
