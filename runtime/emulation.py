@@ -28,14 +28,19 @@ class PartlyEmulated(Devices):
             super().close(safe)
 
 
+def can_emulate(site: "Site", simulator: Simulator) -> bool:
+    return all(
+        driver in registry.names("emulator") for driver in site.drivers or [simulator.driver]
+    )
+
+
 def emulator_of(site: "Site", simulator: Simulator, purpose: str) -> Any:
-    driver = next(iter(site.drivers), simulator.driver)
-    if driver is None or driver not in registry.names("emulator"):
+    if not can_emulate(site, simulator):
         message = (
             "this site's devices have no emulation. Use its simulator alone, with plain `sim`."
         )
         raise InputError(Problem(purpose, message, str(site.path)))
-    return registry.find(driver, "emulator").load()
+    return registry.find(next(iter(site.drivers), simulator.driver or ""), "emulator").load()
 
 
 def wire_devices(site: "Site", simulator: Simulator) -> Equipment:
