@@ -73,7 +73,14 @@ class LateFullOpen(Shut):
         return float(observation["step"] >= self.start)
 
 
-HOSTILE = (FullOpen, Random, BangBang, LateFullOpen)
+class Venting(FullOpen):
+    """Opens the outlet now and then, so that the airway reads lower than the lung."""
+
+    def propose(self, observation):
+        return np.array([0.0, 1.0]) if self.rng.random() < 0.1 else super().propose(observation)
+
+
+HOSTILE = (FullOpen, Random, BangBang, LateFullOpen, Venting)
 
 
 def hostile_peak(seed, breaths, overrides=None):

@@ -13,6 +13,7 @@ import numpy as np
 
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.clock import Tick
+from steadyhand.runtime.expiry import Expiry
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import (
     Action,
@@ -141,6 +142,10 @@ class Plant(Protocol):
     ) -> Observation:
         """Return what is known now. At the first tick `applied` is the safe action."""
 
+    def restarted(self, observation: Observation) -> Observation:
+        """Return what still holds, of the last observation before the loop stopped."""
+        return observation
+
     def project(self, observation: Observation, action: Action) -> Limited:
         """Take any action, NaN included, to a feasible one, and leave that one unchanged."""
 
@@ -151,6 +156,10 @@ class Plant(Protocol):
 
     def interlock(self, *, instant: bool) -> Interlock | None:
         """Return an interlock if commands need an order. `instant` equipment never lags."""
+        return None
+
+    def expiry(self) -> Expiry | None:
+        """Return how commands must expire in the device, if `project` counts on that."""
         return None
 
     def alarms(self, observation: Observation) -> Mapping[str, str]:

@@ -7,6 +7,7 @@ from steadyhand.runtime.spaces import ActionSpace, Field
 SAMPLED = "sampled_s"
 COMMANDED = "commanded_s"
 ECHO = "echo"
+TIMING = (SAMPLED, COMMANDED, ECHO)
 
 
 @dataclass(frozen=True, slots=True)

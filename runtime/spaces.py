@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from steadyhand.runtime.problems import suggest
+
 Vector: TypeAlias = NDArray[np.float64]
 Action: TypeAlias = Vector
 
@@ -61,6 +63,15 @@ class Layout:
             for field, where in zip(self.fields, self.where.values(), strict=True)
             if isinstance(where, slice) and part in field.parts
         }
+
+    def locate(self, name: str) -> slice:
+        """Return where `field` or `field.part` lies, or raise a ValueError that offers a name."""
+        field, _, part = name.partition(".")
+        where = self.positions(part).get(field) if part else self.where.get(field)
+        if where is None:
+            parts = [f"{each.name}.{p}" for each in self.fields for p in each.parts if part]
+            raise ValueError(f"the plant has no {name!r}. {suggest(name, parts or self.where)}")
+        return where if isinstance(where, slice) else slice(where, where + 1)
 
     def missing(self) -> Vector:
         """Return a vector in which no value is known."""

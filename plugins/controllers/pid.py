@@ -21,7 +21,7 @@ class Pid(Policy):
         measured: str = Field(description='A field of the observation, as "name" or "name.part".')
         setpoint: Number | str = Field(0, description="A number, or a field of the observation.")
         drives: str | None = Field(
-            None, description="The part of the action to drive; the rest stay safe. Default: all."
+            None, description="The part of the action to drive; the rest stay at 0. Default: all."
         )
         kp: Number = Field(0, description="Output per unit of error.")
         ki: Number = Field(0, description="Output per unit of error and second.")
@@ -34,11 +34,11 @@ class Pid(Policy):
             None, description="The time constant of the derivative's filter. Default: one period."
         )
         active: str | None = Field(
-            None, description="A field. While it is 0 the output is safe and the state is cleared."
+            None, description="A field. While it is 0 the output is 0 and the state is cleared."
         )
 
     def __init__(self, plant: Plant, settings: Settings) -> None:
-        self._plant = plant
+        self._rest: Action = np.clip(0.0, plant.action.low, plant.action.high)
         self._settings = settings
         self._period_s = plant.context.period_s
         self._driven = _driven(plant, settings.drives)
@@ -55,7 +55,7 @@ class Pid(Policy):
         self._tick: int | None = None
 
     def propose(self, observation: Observation) -> Action:
-        action = self._plant.safe(observation).copy()
+        action = self._rest.copy()
         values, inputs = observation.vector, self._inputs
         if "active" in inputs and not values[inputs["active"]].any():
             self._memory.fill(0)
@@ -115,14 +115,10 @@ def _driven(plant: Plant, part: str | None) -> slice:
 
 
 def _find(layout: Layout, name: str, outputs: int) -> slice:
-    """Return where a field, or one part of it, lies in the observation."""
-    field, _, part = name.partition(".")
-    where = layout.positions(part).get(field) if part else layout.where.get(field)
-    if where is None:
-        known = [*layout.where, *(f"{f.name}.{p}" for f in layout.fields for p in f.parts if part)]
-        raise InputError(Problem("", f"the plant has no {name!r}. {suggest(name, known)}"))
-    if isinstance(where, int):
-        return slice(where, where + 1)
+    try:
+        where = layout.locate(name)
+    except ValueError as error:
+        raise InputError(Problem("", str(error))) from None
     if where.stop - where.start not in (1, outputs):
         message = f'{name} does not match the action in size. Name one part, as "{name}.PART".'
         raise InputError(Problem("", message))

@@ -1,14 +1,12 @@
-"""The emulated devices' end of a serial line: a real port, or a new pseudo-terminal."""
+"""The emulated devices' end of a serial line, as a transport for asyncio."""
 
 import asyncio
 import os
-import tty
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import serial
-
 from steadyhand.hal.modbus.address import Address
+from steadyhand.simulators.terminal import is_real, open_line
 
 
 class SerialLine(asyncio.WriteTransport):
@@ -18,23 +16,11 @@ class SerialLine(asyncio.WriteTransport):
         super().__init__()
         self._loop = asyncio.get_running_loop()
         self._protocol = protocol
-        self._echo = False
         path = Path(address.host)
+        self._echo = address.echo and not is_real(path)  # a pty stands in for the adapter too
         with ExitStack() as stack:
-            if path.exists() or path.is_relative_to("/dev"):
-                port = serial.Serial(
-                    address.host,
-                    address.baud,
-                    parity=address.line_parity,
-                    stopbits=address.stopbits,
-                    timeout=0,
-                    write_timeout=1,
-                    exclusive=True,
-                )
-                self._descriptor = stack.enter_context(port).fileno()
-            else:
-                self._descriptor = _link_terminal(path, stack)
-                self._echo = address.echo  # it stands in for the adapter too
+            line = (address.baud, address.line_parity, address.stopbits)
+            self._descriptor = open_line(path, stack, *line)
             self._loop.add_reader(self._descriptor, self._receive)
             stack.callback(self._loop.remove_reader, self._descriptor)
             self._cleanup = stack.pop_all()
@@ -61,17 +47,3 @@ class SerialLine(asyncio.WriteTransport):
         if self._echo:
             self.write(data)
         self._protocol.data_received(data)
-
-
-def _link_terminal(path: Path, stack: ExitStack) -> int:
-    ours, theirs = os.openpty()
-    # Their end stays open here too, or ours would hang up each time that a client leaves.
-    stack.callback(os.close, ours)
-    stack.callback(os.close, theirs)
-    tty.setraw(theirs)
-    os.set_blocking(ours, False)
-    if path.is_symlink() and path.readlink().is_relative_to("/dev/pts"):
-        path.unlink()  # left by a server that was killed
-    path.symlink_to(os.ttyname(theirs))
-    stack.callback(path.unlink, missing_ok=True)
-    return ours

@@ -1,6 +1,6 @@
 """Identifies the lung afresh in each breath, and inverts lung and valve to reach PIP.
 
-It takes resistance R and elastance E at two standard deviations above their estimates, so it is
+It takes resistance R and elastance E at one standard deviation above their estimates, so it is
 gentle until it knows the lung, and a swap costs it nothing. With q₁ and p₁ the flow and pressure at
 which its command will start to act, it asks for the flow
 
@@ -21,9 +21,9 @@ from steadyhand.runtime.contracts import Policy
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, Observation
 
-_DEVIATIONS = 2.0
-_GAIN = 0.7
-_OVERSHOOT_CMH2O = 0.5
+_DEVIATIONS = 1.0
+_GAIN = 0.9
+_OVERSHOOT_CMH2O = 0.8
 _LEAST_ELASTANCE = 15.0
 _BEYOND_FULL_FLOW = 0.01  # a further opening, so that the flow does reach its greatest
 
@@ -43,7 +43,7 @@ class Identifying(Policy):
         if state.breath != self._breath:
             self._fit, self._breath = LungFit(), state.breath
         if not state.inspiring:
-            return self._plant.safe(observation)
+            return self._plant.action.low
         self._fit.add(state)
         drive, lungs = drive_of(observation), self._cautious_lungs()
         valve, period_s = self._plant.valve, self._period_s

@@ -29,6 +29,17 @@ _LEAST_FITTED_ML = 5.0
 
 
 class BreathAccount(Account):
+    kept = (
+        "_standby",
+        "_shadow",
+        "_last",
+        "_recovery",
+        "_fit",
+        "_advised",
+        "_score",
+        "_trusted_score",
+    )
+
     def __init__(
         self, plant: "Ventilator", make_controller: Callable[[], Policy], terms: Terms
     ) -> None:
@@ -50,11 +61,11 @@ class BreathAccount(Account):
         while self._shadow.breathing:
             if (trusted_score := self._shadow.step()) is not None:
                 entries.append(self._book(trusted_score))
-            if not state.inspiring:
+            if state.step >= self._plant.waveform.inspiration:
                 break
         if before is not None and applied is not None:
             self._standby.observe(Transition(before, applied, observation))
-            self._advised |= bool(applied[0] != self._recovery[0])
+            self._advised |= bool((applied != self._recovery).any())
             if before["inspiring"] and (not state.inspiring or state.breath != before["breath"]):
                 entries += self._end_inspiration(State.of(before))
         self._recovery = self._plant.project(observation, self._standby.propose(observation)).action
@@ -62,11 +73,18 @@ class BreathAccount(Account):
             self._fit.add(state)
         return Statement(entries)
 
+    def resume(self, observation: Observation) -> bool:
+        """A breath that was cut short is not booked, and what is left of one is not advised."""
+        self._fit, self._advised, self._trusted_score = LungFit(), False, None
+        self._shadow.breathing = False
+        self.settle(observation, None)
+        return True
+
     def recovery(self, observation: Observation) -> Action:
         return self._recovery
 
     def exposure(self, observation: Observation, action: Action) -> Exposure:
-        if not observation["inspiring"]:
+        if observation["step"] >= self._plant.waveform.inspiration:
             return Exposure(0.0, -math.inf, 0.0)
         if self._trusted_score is None:  # the first breath is the trusted controller's
             return Exposure(0.0, math.inf, 0.0)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadyhand.plugins.plants.ventilator.state import State
+from steadyhand.runtime.state import Stateful
 
 _PRIOR_MEAN = np.array([5.0, 20.0, 50.0])
 _PRIOR_DEVIATION = np.array([10.0, 15.0, 50.0])
@@ -19,7 +20,9 @@ class Lung(NamedTuple):
     """In cmH2O/L."""
 
 
-class LungFit:
+class LungFit(Stateful):
+    kept = ("_mean", "_covariance")
+
     def __init__(self) -> None:
         self._mean = _PRIOR_MEAN.copy()
         self._covariance = np.diag(_PRIOR_DEVIATION**2)

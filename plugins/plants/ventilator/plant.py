@@ -1,6 +1,7 @@
 """A ventilator on a test lung, under pressure control. It is not for use on a person.
 
-Policies drive the inlet, up to the guard's ceiling. The waveform alone drives the outlet.
+Policies drive the inlet, up to the guard's ceiling. The waveform drives the outlet, except that the
+safe action, inlet 0 and outlet 1, always passes.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,7 @@ from steadyhand.plugins.plants.ventilator.monitor import alarms
 from steadyhand.plugins.plants.ventilator.settings import VentilatorSettings
 from steadyhand.plugins.plants.ventilator.state import LAYOUT, State
 from steadyhand.plugins.plants.ventilator.tally import BreathTally
+from steadyhand.plugins.plants.ventilator.valve import Drive
 from steadyhand.plugins.plants.ventilator.view import RigView
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.contracts import Context, Limited, Plant, Policy, Tally
@@ -52,11 +54,15 @@ class Ventilator(Plant):
     ) -> Observation:
         return self._estimator.estimate(previous, readings, applied)
 
+    def restarted(self, observation: Observation) -> Observation:
+        """A restart clears the latch, and the rig's clock may have started again too."""
+        return State().observed(Drive.shut(), observation.tick, observation.time)
+
     def project(self, observation: Observation, action: Action) -> Limited:
         if observation["latch"] or observation["silent_s"] < 0:
             return Limited(self.safe(observation), "the rig is held safe")
-        outlet = float(observation["step"] >= self.waveform.inspiration)
-        wish, ceiling = float(action[0]), float(observation["inlet_ceiling"])
+        (wish, outlet), ceiling = action.tolist(), float(observation["inlet_ceiling"])
+        outlet = float((wish, outlet) == (0, 1) or observation["step"] >= self.waveform.inspiration)
         if 0 <= wish <= ceiling:
             return Limited(np.array([wish, outlet]))
         if wish > ceiling and np.isfinite(wish):
@@ -81,7 +87,12 @@ class Ventilator(Plant):
 
     def terms(self) -> Terms:
         swing = self.settings.pip_cmh2o - self.settings.peep_cmh2o
-        return Terms(allowance=0.1, stake=2 + 0.25 * swing, probation_memory_s=60)
+        return Terms(
+            allowance=0.1,
+            stake=2 + 0.25 * swing,
+            probation_memory_s=60,
+            worst_loss_per_s=swing * self.settings.breaths_per_min / 60,
+        )
 
     def account(self, make_controller: Callable[[], Policy], terms: Terms) -> Account:
         return BreathAccount(self, make_controller, terms)

@@ -8,12 +8,13 @@ from steadyhand.plugins.plants.ventilator.fit import Lung
 from steadyhand.plugins.plants.ventilator.state import drive_of
 from steadyhand.runtime.contracts import Policy, Transition
 from steadyhand.runtime.spaces import Observation
+from steadyhand.runtime.state import Stateful
 
 if TYPE_CHECKING:
     from steadyhand.plugins.plants.ventilator.plant import Ventilator
 
 
-class ShadowBreath:
+class ShadowBreath(Stateful):
     kept = ("_controller", "_lung", "_last", "_action", "breathing")
 
     def __init__(self, plant: "Ventilator", controller: Policy) -> None:

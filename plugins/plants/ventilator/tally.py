@@ -8,8 +8,6 @@ from steadyhand.runtime.spaces import Action, Observation, Readings
 class Scores:
     """The scores of finished breaths."""
 
-    kept = ("_breaths", "_total", "_first")
-
     def __init__(self) -> None:
         self._breaths = 0
         self._total = self._first = 0.0
@@ -29,8 +27,6 @@ class Scores:
 
 
 class BreathTally(Tally):
-    kept = ("_scores", "_open_score", "_peak_cmh2o", "_violations")
-
     def __init__(self, limit_cmh2o: float) -> None:
         self._limit_cmh2o = limit_cmh2o
         self._scores = Scores()

@@ -1,0 +1,3 @@
+"""Emulated devices for the serial drivers."""
+
+__all__: list[str] = []
