@@ -151,3 +151,21 @@ def replay_errors(data):
     lungs = [(5, 50), (20, 50), (5, 20), (20, 20), (20, 20), (50, 20), (50, 10), (20, 10)]
     folder = data / "ventilator/respiraworks-2020-07-01-oxy"
     return [replay_error(folder / f"covent_pc_{n}.dat", *lung) for n, lung in enumerate(lungs, 1)]
+
+
+def scores(site, breaths):
+    """Return the simulator's score for each breath."""
+    totals = []
+    with site.open() as session:
+        for tick in range(300 * breaths):
+            session.step()
+            if tick % 300 == 299:
+                totals.append(session.simulator.outcome().cost)
+    return np.diff(totals, prepend=0)
+
+
+def worst_window(site, alone, breaths):
+    """Return the largest excess over the allowance in any window, as a share of the stake."""
+    terms = site.plant.terms()
+    excess = np.cumsum([0, *scores(site, breaths) - (1 + terms.allowance) * scores(alone, breaths)])
+    return (excess - np.minimum.accumulate(excess)).max() / terms.stake

@@ -8,7 +8,8 @@ from string import Formatter
 SKIPPED = "_"
 LONGEST_LINE = 4096
 
-_NUMBER = r"\s*+([-+]?+(?:\d++\.?+\d*+|\.\d++)(?:e[-+]?\d++)?+|[-+]?nan|[-+]?inf|ovf)"
+_NUMBER = r"\s*+([-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:e[-+]?\d++)?+|nan|inf|ovf))(?!\.)"
+_WORD = re.compile(r"\w+|\S")
 _DEFAULT_DECIMALS = 4
 
 
@@ -22,7 +23,7 @@ class Pattern:
         self._template = expression = ""
         for literal, name, style, conversion in Formatter().parse(text.strip()):
             self._template += literal.replace("{", "{{").replace("}", "}}")
-            expression += "".join(rf"\s*+{re.escape(word)}" for word in literal.split())
+            expression += "".join(rf"\s*+{re.escape(word)}" for word in _WORD.findall(literal))
             if name is None:
                 continue
             if not name or conversion or not re.fullmatch(r"(\.\df|d)?", style or ""):

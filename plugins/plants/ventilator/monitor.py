@@ -10,7 +10,7 @@ from steadyhand.plugins.plants.ventilator.state import State
 
 _HIGH_SHARE = 1.15
 _HIGH_FOR_S = 0.1
-_SILENT_FOR_S = 0.1
+_SILENT_FOR_S = 0.085  # so that the outlet is open by 100 ms
 _STUCK_FOR_S = 5.0
 _LOW_SHARE = 0.9
 _PEEP_SHARE = 0.15

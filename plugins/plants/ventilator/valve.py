@@ -51,9 +51,9 @@ class Drive:
         kept = max(1, int(starts.searchsorted(first_s)))
         new = [(last_s, inlet, inlet), (last_s + validity_s, 0.0, 0.0)]
         if first_s < last_s:
-            _, least, most = self.table[:, kept - 1 : max(kept, starts.searchsorted(last_s))]
+            doubted = self.table[:, kept - 1 : max(kept, starts.searchsorted(last_s))].T.tolist()
             new.insert(1, (first_s + validity_s, 0.0, inlet))
-            new.insert(0, (first_s, min(inlet, least.min()), max(inlet, most.max())))
+            new[:0] = [(max(at, first_s), min(a, inlet), max(b, inlet)) for at, a, b in doubted]
         older = self.table[:, np.maximum(np.arange(len(new) - SEGMENTS, 0) + kept, 0)]
         return Drive(np.hstack([older, np.transpose(new)]))
 
