@@ -11,6 +11,8 @@ _HERE = "steadyhand.hal"
 def steadyhand_drivers() -> Offers:
     return {
         "profile": f"{_HERE}.profiles.driver:ProfileDriver",
+        "sunspec": f"{_HERE}.sunspec.driver:SunSpecDriver",
+        "victron": f"{_HERE}.victron.driver:VictronDriver",
         "framed": f"{_HERE}.serial.framed:FramedDriver",
         "text": f"{_HERE}.serial.text:TextDriver",
     }

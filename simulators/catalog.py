@@ -19,6 +19,8 @@ def steadyhand_simulators() -> Offers:
 def steadyhand_emulators() -> Offers:
     return {
         "profile": f"{_HERE}.modbus.profiled:ProfileWire",
+        "sunspec": f"{_HERE}.battery.sunspec:SunSpecWire",
+        "victron": f"{_HERE}.battery.victron:VictronWire",
         "framed": f"{_HERE}.serial.wire:SerialWire",
         "text": f"{_HERE}.serial.wire:SerialWire",
     }

@@ -10,9 +10,11 @@ from pathlib import Path
 import click
 
 from steadyhand.hal.probe.examine import Report
-from steadyhand.hal.probe.survey import probe_devices, probe_site
+from steadyhand.hal.probe.survey import Probed, probe_devices, probe_site
 from steadyhand.hal.profiles.driver import ProfileSettings
+from steadyhand.hal.sunspec.settings import SunSpecSettings
 from steadyhand.runtime.commands.options import json_option
+from steadyhand.runtime.extras import require
 from steadyhand.runtime.problems import InputError
 from steadyhand.runtime.settings import parse_duration, validate
 from steadyhand.runtime.site import load
@@ -23,7 +25,7 @@ _OPTION_OF = {"at": "ADDRESS", "profile": "--profile", "unit": "--unit", "timeou
 
 @click.command()
 @click.argument("target", metavar="ADDRESS|SITE")
-@click.option("--profile", metavar="NAME|FILE.toml", help="The model at ADDRESS.")
+@click.option("--profile", metavar="NAME|FILE.toml", help="The model at ADDRESS. Default: SunSpec.")
 @click.option("--unit", type=int, help="Its unit id. Default: the model's usual one.")
 @click.option("--timeout", metavar="DURATION", help="How long a reply may take. Default: 1s.")
 @click.option(
@@ -55,9 +57,13 @@ def probe(
     sys.exit(any(report.findings for report in reports.values()) * 1)
 
 
-def _settings(table: Mapping[str, object]) -> ProfileSettings:
+def _settings(table: Mapping[str, object]) -> Probed:
     try:
-        return validate(ProfileSettings, table, Path())
+        if "profile" in table:
+            return validate(ProfileSettings, table, Path())
+        settings = validate(SunSpecSettings, table, Path())
+        require("sunspec", "sunspec2")
+        return settings
     except InputError as error:
         renamed = (replace(p, place=_OPTION_OF.get(p.place, p.place)) for p in error.problems)
         raise InputError(*renamed) from None

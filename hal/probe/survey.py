@@ -8,28 +8,35 @@ from collections.abc import Mapping
 from steadyhand.hal.background import Background
 from steadyhand.hal.modbus.bus import Bus
 from steadyhand.hal.probe.examine import Report, examine
+from steadyhand.hal.probe.sunspec import examine_sunspec
 from steadyhand.hal.profiles.driver import ProfileDriver, ProfileSettings
+from steadyhand.hal.sunspec.settings import SunSpecSettings
 from steadyhand.runtime.clock import Tick
 from steadyhand.runtime.contracts import Driver
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.site import Site
 
+Probed = ProfileSettings | SunSpecSettings
+
 
 def probe_devices(
-    devices: Mapping[str, ProfileSettings], period_s: float | None = None
+    devices: Mapping[str, Probed], period_s: float | None = None
 ) -> dict[str, Report]:
     """Return a report on each device. Buses are probed side by side, their devices in turn."""
-    buses: dict[str, dict[str, ProfileSettings]] = {}
+    buses: dict[str, dict[str, Probed]] = {}
     for name, settings in devices.items():
         buses.setdefault(str(settings.address), {})[name] = settings
     reports: dict[str, Report] = {}
 
-    async def probe_bus(sharing: Mapping[str, ProfileSettings]) -> None:
+    async def probe_bus(sharing: Mapping[str, Probed]) -> None:
         bus = Bus(next(iter(sharing.values())).address, 0)
         try:
             for name, settings in sharing.items():
                 bus.timeout_s = settings.timeout
-                reports[name] = await examine(bus, settings, period_s)
+                if isinstance(settings, SunSpecSettings):
+                    reports[name] = await examine_sunspec(bus, settings)
+                else:
+                    reports[name] = await examine(bus, settings, period_s)
         finally:
             bus.close()
 

@@ -72,7 +72,7 @@ class Writer:
         soon = max(asyncio.get_running_loop().time(), self.due_at(command))
         due = [slot for slot in self._slots.values() if self._due_at(slot, command) <= soon]
         # Less load comes first. Otherwise they take turns, so that none is starved by pacing.
-        lowering = not abs(command) >= abs(self.in_force())
+        lowering = self._command and not abs(command) >= abs(self.in_force())
         urgent = (self._command, self._switch) if lowering else ()
         slot = min(due, key=lambda slot: (slot not in urgent, slot.tried_at))
         wanted = self._wanted(slot, command)

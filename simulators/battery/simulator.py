@@ -22,6 +22,7 @@ class BatterySimulator(Simulator):
 
     Settings = SimulatorSettings
     instant = True
+    driver = "victron"
 
     def __init__(self, plant: Battery, settings: SimulatorSettings) -> None:
         self._plant, self._settings = plant, settings
@@ -35,8 +36,8 @@ class BatterySimulator(Simulator):
             _DEFAULT_TICKS * self._period_s,
         )
         self.pack = self._new_pack()
-        self.command_kw: float | None = 0.0
-        """None leaves the inverter to its own rule, which is self-consumption."""
+        self.command_kw = 0.0
+        """NaN leaves the inverter to its own rule, which is self-consumption."""
         self._block, self._rows = -1, list[list[float]]()
         self._now_s = self._cost = self._idle_cost = self._moved_kwh = self._power_kw = 0.0
         self._violations, self._judged_tick, self._warned = 0, -1, False
@@ -100,7 +101,7 @@ class BatterySimulator(Simulator):
         """Return the AC energy that the battery took."""
         limits, (net_kw, imports, exports) = self._limits, self._around(tick)
         command_kw = self.command_kw
-        if command_kw is None:
+        if math.isnan(command_kw):
             command_kw = min(max(-net_kw, -limits.max_discharge_kw), limits.max_charge_kw)
         power_kw = self.pack.power_kw(command_kw, hours)
         moved_kwh = abs(self.pack.run(power_kw, hours))

@@ -107,6 +107,8 @@ class Profiled(Emulated):
                 values[name] *= 1 + _RIPPLE * math.sin(now)
         amperes = [values.get(f"current_{n}_a", values.get(f"meter_{n}_a", 0)) for n in _LINES]
         values["power_w"] = sum(amperes) * values.get("voltage_l1_v", 0)
+        if "grid_kw" in self.part.positions:
+            values["power_w"] = 1000 * values["grid_kw"]
         values["charging"] = float(any(amperes))
         values = self.part.distort(values)
         held = {point.aged_by: self.part.frozen_s for point in points.values() if point.aged_by}

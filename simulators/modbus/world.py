@@ -61,6 +61,12 @@ class Part:
         self._frozen: dict[str, float] = {}
         self._frozen_at = 0.0
 
+    @property
+    def range(self) -> tuple[float, float]:
+        """The least and the most that it can be commanded to do."""
+        action = self.world.plant.action
+        return float(action.low[self._index]), float(action.high[self._index])
+
     def fault(self, kind: Kind) -> Fault | None:
         return next((fault for fault in self.faults if fault.kind == kind), None)
 

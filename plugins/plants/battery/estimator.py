@@ -13,7 +13,7 @@ _SLOWEST_METER_S = 65.0
 _FOLLOWS_WITHIN = 0.1  # of the rated power
 _TAPERS_ABOVE, _FADES_BELOW = 0.8, 0.1
 _PLAUSIBLE = 3  # times what the battery or the site is rated for
-_UNKNOWN = State(*[0.0] * len(State._fields))._replace(battery_stale=1.0, meter_stale=1.0)
+_UNKNOWN = State(*[0.0] * len(State._fields))._replace(battery_stale=1.0, grid_stale=1.0)
 
 
 class Estimator:
@@ -46,11 +46,11 @@ class Estimator:
             export_price=exports[0],
             priced_slots=priced,
             battery_stale=stale,
-            meter_stale=False,
+            grid_stale=False,
             astray_s=before.astray_s + elapsed_s if astray else 0.0,
         )
         if meter:
-            known = not (before.meter_stale or before.battery_stale)
+            known = not (before.grid_stale or before.battery_stale)
             state = self._metered(state, meter[0], elapsed_s if known else math.inf)
         vector = np.concatenate([state, imports, exports])
         return Observation(self._layout, vector, readings.tick, readings.time)
@@ -73,7 +73,7 @@ class Estimator:
     def _metered(self, state: State, grid_kw: float, elapsed_s: float) -> State:
         """Act on a reading once: one that is only repeated predates the battery's last move."""
         if not abs(grid_kw) <= _PLAUSIBLE * self._site_kw:
-            return state._replace(meter_stale=True)
+            return state._replace(grid_stale=True)
         unchanged_s = state.unchanged_s + elapsed_s
         if state.battery_stale or (grid_kw == state.meter_kw and unchanged_s < _SLOWEST_METER_S):
             return state._replace(unchanged_s=min(unchanged_s, _SLOWEST_METER_S))

@@ -18,7 +18,7 @@ class State(NamedTuple):
     export_price: Annotated[float, "/kWh", "The price of energy fed in now."]
     priced_slots: Annotated[float, "", "How many slots have published prices, this one included."]
     battery_stale: Annotated[float, "", "1 if the battery's readings are missing."]
-    meter_stale: Annotated[float, "", "1 if the meter's reading is missing."]
+    grid_stale: Annotated[float, "", "1 if the meter's reading is missing."]
     astray_s: Annotated[float, "s", "How long the battery has not followed its commands."]
     meter_kw: Annotated[float, "kW", "The meter's last reading, positive when importing."]
     unchanged_s: Annotated[float, "s", "How long that reading has stood."]

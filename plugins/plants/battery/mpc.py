@@ -63,7 +63,7 @@ class Mpc(Policy):
 
     def _note(self, observation: Observation, state: State) -> None:
         time, period_s = observation.time, self._plant.context.period_s
-        if not (state.meter_stale or state.battery_stale):
+        if not (state.grid_stale or state.battery_stale):
             self._load.note(time, state.net_load_kw, period_s)
         if state.priced_slots:
             self._imports.note(time, state.import_price, period_s)

@@ -60,7 +60,7 @@ class Battery(Plant):
 
     def project(self, observation: Observation, action: Action) -> Limited:
         state, power_kw, reason = State.of(observation), float(action[0]), None
-        if state.battery_stale or state.meter_stale:
+        if state.battery_stale or state.grid_stale:
             return Limited(self.safe(observation), "a reading is missing")
         if not math.isfinite(power_kw):
             power_kw, reason = 0.0, "the action is not finite"
@@ -77,7 +77,7 @@ class Battery(Plant):
         state, reserve, alarms = State.of(observation), self._reserve, {}
         if state.astray_s >= max(_ASTRAY_S, 2 * self.context.period_s):
             alarms[BATTERY] = "does not follow its commands. Check that remote control is allowed."
-        for part, stale in ((BATTERY, state.battery_stale), (METER, state.meter_stale)):
+        for part, stale in ((BATTERY, state.battery_stale), (METER, state.grid_stale)):
             if stale:
                 alarms[part] = "gives no usable reading, so the battery is idle. Check its link."
         prices = (state.import_price, state.export_price)

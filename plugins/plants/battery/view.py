@@ -21,7 +21,7 @@ class BatteryView(View):
     def loads(self, readings: Readings, observation: Observation) -> Sequence[Load]:
         settings, state = self._settings, State.of(observation)
         power_kw = math.nan if state.battery_stale else state.battery_kw
-        grid_kw = math.nan if state.meter_stale else state.net_load_kw + power_kw
+        grid_kw = math.nan if state.grid_stale else state.net_load_kw + power_kw
         limits = [
             ("charging", power_kw, settings.max_charge_kw),
             ("discharging", -power_kw, settings.max_discharge_kw),

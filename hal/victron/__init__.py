@@ -1,0 +1,3 @@
+"""A Victron GX device that runs ESS."""
+
+__all__: list[str] = []
