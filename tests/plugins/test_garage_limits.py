@@ -141,3 +141,11 @@ def test_whatever_chargers_report_the_observation_is_finite_and_projection_ends(
         applied = plant.project(seen, plant.action.high).action
         assert plant.room(seen).fits(applied)
         assert plant.project(seen, applied).action.tolist() == applied.tolist()
+
+
+def test_remembered_answers_do_not_pile_up():
+    plant, rng = garage(12).plant, np.random.default_rng(0)
+    seen = observe(plant)
+    for _ in range(1000):
+        plant.project(seen, rng.uniform(0, 32, 12))
+    assert len(plant.grid.answers) < 300

@@ -77,7 +77,7 @@ def _remembered(fill: Filling) -> Filling:
             *map(np.ndarray.tobytes, (room._reserved_a, room._headroom, base, wanted, order)),
         )
         if (pilots := answers.get(question)) is None:
-            if len(answers) == _REMEMBERED:
+            if len(answers) >= _REMEMBERED:
                 answers.clear()
             pilots = answers[question] = fill(room, base, wanted, order)
         return pilots.copy()
