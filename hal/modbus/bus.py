@@ -108,6 +108,8 @@ class Bus:
         self._client = client
         if not await client.connect():
             raise LinkError("the port cannot be opened" if at.serial else "no connection")
+        if not at.serial and client.ctx.transport.is_closing():
+            raise LinkError("it closed the connection at once, as if it had too many")
         self.opened = True
         return client
 

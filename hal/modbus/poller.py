@@ -123,7 +123,7 @@ class Poller:
         return self.device.write_due(self.command)
 
     def _poll_due(self) -> float:
-        if self._asked_at is not None or self._read_back:
+        if self._asked_at is not None or (self._read_back and not self._fault):
             return -math.inf
         rest_until = self._schedule.rest_until
         if self.device.watchdog_s > 0:

@@ -62,6 +62,7 @@ class ModbusWire(Equipment):
             self._cleanup = stack.pop_all()
         self._world.origin = timeline.loop.time()
         self._devices = Devices(self.drivers)
+        self._index = -1
         self._unreported = np.ones(site.plant.readings.size, dtype=bool)
         for device in self.bench.devices.values():
             for field, position in device.part.positions.items():
@@ -91,7 +92,8 @@ class ModbusWire(Equipment):
         # Prompt devices are polled at the tick alone. Others need their usual run-up to it.
         for driver in self.drivers:
             driver.schedule.rest_until = due - self._lead_s * self._paced
-        self._timeline.run_until(due, then=self._poll)
+        self._timeline.run_until(due, then=None if tick.index == self._index else self._poll)
+        self._index = tick.index
         values = self._devices.read(tick)
         self._settle()
         np.copyto(values, self._world.truth(), where=self._unreported)
