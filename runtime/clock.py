@@ -1,6 +1,7 @@
 """Ticks on a fixed grid of integer nanoseconds, in real or simulated time."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -65,13 +66,23 @@ class VirtualClock(Clock):
 class RealClock(Clock):
     """The machine's monotonic clock, with the grid anchored at the first wait.
 
-    Ticks carry the wall clock's time, or count on from `start_time` if one is given.
+    Ticks carry the wall clock's time, or count on from `start_time` if one is given. The last
+    `spin_ns` of a wait are spun, since a sleep ends late. `idle` is offered the time before that.
     """
 
     lockstep = False
 
-    def __init__(self, period_ns: int, start_time: float | None = None) -> None:
+    def __init__(
+        self,
+        period_ns: int,
+        start_time: float | None = None,
+        *,
+        spin_ns: int = 0,
+        idle: Callable[[int], None] = lambda slack_ns: None,
+    ) -> None:
         self.period_ns = period_ns
+        self._spin_ns = spin_ns
+        self._idle = idle
         self._start_time = start_time
         self._start_ns = 0
         self._stopped = False
@@ -84,8 +95,9 @@ class RealClock(Clock):
     def wait(self, index: int, offset_ns: int = 0) -> Tick:
         self._start_ns = self._start_ns or time.monotonic_ns()
         due_ns = self._start_ns + index * self.period_ns + offset_ns
+        self._sleep_until(due_ns - self._spin_ns)
         while (now_ns := time.monotonic_ns()) < due_ns and not self._stopped:
-            time.sleep(min(due_ns - now_ns, _LONGEST_SLEEP_NS) / NS_PER_S)
+            pass
         lateness_ns = max(0, now_ns - due_ns)
         # A wake-up that is whole periods late belongs to the slot in which it fell.
         index += lateness_ns // self.period_ns
@@ -95,3 +107,12 @@ class RealClock(Clock):
 
     def stop(self) -> None:
         self._stopped = True
+
+    def _sleep_until(self, wake_ns: int) -> None:
+        while not self._stopped:
+            self._idle(wake_ns - time.monotonic_ns())
+            if (left_ns := wake_ns - time.monotonic_ns()) <= 0:
+                return
+            time.sleep(min(left_ns, _LONGEST_SLEEP_NS) / NS_PER_S)
+            if left_ns <= _LONGEST_SLEEP_NS:
+                return

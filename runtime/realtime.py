@@ -33,7 +33,11 @@ Cpus = Annotated[list[Cpu], BeforeValidator(lambda v: v if isinstance(v, list) e
 
 class RealtimeSettings(Section):
     priority: int | None = Field(
-        None, ge=1, le=99, strict=True, description="Run the loop under SCHED_FIFO at this priority."
+        None,
+        ge=1,
+        le=99,
+        strict=True,
+        description="Run the loop under SCHED_FIFO at this priority.",
     )
     cpus: Cpus = Field([], description="Pin the loop to this CPU, or these. Default: any.")
     lock_memory: bool = Field(False, description="Keep the loop's memory from being paged out.")

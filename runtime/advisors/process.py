@@ -1,7 +1,6 @@
 """An advisor's or a sink's process, seen from the loop. Nothing here blocks past a deadline."""
 
 import os
-import select
 import signal
 import socket
 import subprocess
@@ -12,10 +11,12 @@ from concurrent.futures import Executor
 from contextlib import suppress
 
 from steadyhand.runtime.advisors.channel import Message, take_message
+from steadyhand.runtime.advisors.readable import Readable
 from steadyhand.runtime.clock import NS_PER_S
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CHUNK = 2**16
+_RETRY_SEND_NS = 1_000_000
 _WORKER = "steadyhand.runtime.advisors.worker"
 
 
@@ -34,9 +35,7 @@ class Process:
         self._channel, their_channel = socket.socketpair()
         self._prints, their_prints = socket.socketpair()
         self._channel.setblocking(False)
-        self._poll = select.poll()
-        self._poll.register(self._channel, select.POLLIN)
-        self._poll.register(self._prints, select.POLLIN)
+        self._readable = Readable([self._prints.fileno(), self._channel.fileno()])
         self._incoming = bytearray()
         self._outgoing = bytearray()
         self._child = spawner.submit(_spawn, worker, their_channel, their_prints)
@@ -70,32 +69,31 @@ class Process:
         self._spawner.submit(self._reap)
 
     def _exchange(self, wait_ns: int) -> None:
-        # poll counts in milliseconds, so the last one is slept in short naps.
-        wait_ms = min(max(0, wait_ns // 1_000_000), 1 if self._outgoing else 1000)
-        events = self._poll.poll(wait_ms)
-        if not events and not wait_ms and wait_ns > 0:
-            time.sleep(min(wait_ns, 20_000) / NS_PER_S)
-        for descriptor, _ in sorted(events, key=lambda event: event[0] != self._prints.fileno()):
+        longest_ns = _RETRY_SEND_NS if self._outgoing else NS_PER_S
+        for descriptor in self._readable.wait(min(max(0, wait_ns), longest_ns)):
             if descriptor == self._channel.fileno():
                 self._take_reply()
             elif printed := self._prints.recv(_CHUNK):
                 self._on_print(printed)
             else:
-                self._poll.unregister(self._prints)
-        self._flush()
+                self._readable.forget(descriptor)
+        if self._outgoing:
+            self._flush()
 
     def _take_reply(self) -> None:
-        with suppress(ConnectionError):
-            if data := self._channel.recv(_CHUNK):
-                self._incoming += data
-                return
-        raise GoneError("its process ended")
+        try:
+            data = self._channel.recv(_CHUNK)
+        except ConnectionError:
+            data = b""
+        if not data:
+            raise GoneError("its process ended")
+        self._incoming += data
 
     def _flush(self) -> None:
-        # If it has gone, the next read says so.
-        with suppress(BlockingIOError, ConnectionError):
-            if self._outgoing:
-                del self._outgoing[: self._channel.send(self._outgoing)]
+        try:
+            del self._outgoing[: self._channel.send(self._outgoing)]
+        except (BlockingIOError, ConnectionError):
+            return  # if it has gone, the next read says so
 
     def _reap(self) -> None:
         with self._channel, self._prints:
