@@ -71,4 +71,6 @@ def steadyhand_templates() -> Offers:
 def steadyhand_commands() -> Offers:
     return {
         "demo": f"{_HERE}.studies.demo:demo",
+        "export": f"{_HERE}.studies.replays:export",
+        "replay": f"{_HERE}.studies.replays:replay",
     }

@@ -5,14 +5,13 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
-from steadyhand.runtime.advisors.panel import Panel
 from steadyhand.runtime.alarms import Alarms
 from steadyhand.runtime.chain import Chain
 from steadyhand.runtime.clock import Tick
 from steadyhand.runtime.contracts import Advice, Decision, Plant, Transition
 from steadyhand.runtime.desk import Desk, Hold, Order
-from steadyhand.runtime.equipment import Handover
 from steadyhand.runtime.policies import Trusted
 from steadyhand.runtime.spaces import Action, Observation, Readings
 from steadyhand.runtime.state import Stateful
@@ -54,15 +53,41 @@ class Record:
     work_ns: int
 
 
+class Port(Protocol):
+    """Equipment behind its interlock, or a recording of that."""
+
+    def read(self, tick: Tick) -> Readings: ...
+
+    def write(self, observation: Observation, action: Action) -> Action:
+        """Return what was sent at once."""
+
+
+class Council(Protocol):
+    """The advisors, or a recording of them."""
+
+    def ask(
+        self,
+        tick: Tick,
+        observation: Observation,
+        transition: Transition | None,
+        trials: Mapping[str, tuple[Observation, Transition | None]],
+    ) -> None:
+        return
+
+    def collect(self) -> Sequence[Advice]: ...
+
+    def silence(self) -> str: ...
+
+
 class Cycle(Stateful):
-    kept = ("observation", "applied", "_gap", "_controller", "_combiner", "_desk")
+    kept = ("observation", "applied", "_gap", "_controller", "combiner", "_desk")
 
     def __init__(
         self,
         plant: Plant,
-        equipment: Handover,
+        equipment: Port,
         controller: Trusted,
-        advisors: Panel,
+        advisors: Council,
         combiner: Chain,
         desk: Desk,
         *,
@@ -72,7 +97,7 @@ class Cycle(Stateful):
         self._equipment = equipment
         self._controller = controller
         self._advisors = advisors
-        self._combiner = combiner
+        self.combiner = combiner
         self._desk = desk
         self._observing = observing
         self._alarms = Alarms()
@@ -83,7 +108,7 @@ class Cycle(Stateful):
 
     def run(self, tick: Tick) -> Record:
         readings, observation, transition = self.sense(tick)
-        self._advisors.ask(tick, observation, transition, self._combiner.trials())
+        self._advisors.ask(tick, observation, transition, self.combiner.trials())
         trusted = self._controller.propose(observation)
         advice = self._advisors.collect()
         decision, mode = self._decide(observation, trusted, advice)
@@ -118,31 +143,27 @@ class Cycle(Stateful):
             transition = Transition(previous, self.applied, observation, self._gap)
             self._controller.observe(transition)
         self._gap = False
-        self._combiner.settle(observation, transition)
+        self.combiner.settle(observation, transition)
         self._alarms.update(tick.index, self._plant.alarms(observation))
         return readings, observation, transition
-
-    def resume(self, moment: Tick) -> None:
-        """Between ticks, carry on a handover that the interlock held back."""
-        self.applied = self._equipment.resume(moment)
 
     def restart(self, lost_s: float) -> None:
         """Carry on after a stop, through which the equipment stood at its safe action."""
         self.applied, self._gap = self._plant.safe(self.observation), True
-        self._combiner.forgive()
-        self._combiner.interrupt(lost_s)
+        self.combiner.forgive()
+        self.combiner.interrupt(lost_s)
 
     def _decide(
         self, observation: Observation, trusted: Action, advice: Sequence[Advice]
     ) -> tuple[Decision, Mode]:
         hold = self._desk.hold
         if cause := _HELD if hold == "safe" else self._controller.fault:
-            self._combiner.interrupt(0.0)
+            self.combiner.interrupt(0.0)
             return Decision(self._plant.safe(observation), False, cause), Mode.SAFE
         if cause := _HELD if hold else self._plant.bars_advice(observation):
-            action = self._combiner.combine(observation, trusted, ()).action
+            action = self.combiner.combine(observation, trusted, ()).action
             return Decision(action, False, cause), Mode.TRUSTED
-        decision = self._combiner.combine(observation, trusted, advice)
+        decision = self.combiner.combine(observation, trusted, advice)
         return decision, Mode.ADVISED if decision.advised else Mode.TRUSTED
 
     def _enter(self, mode: Mode, reason: str | None) -> Mode:

@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Literal, NamedTuple, TypeAlias
 
 from steadyhand.runtime.contracts import Plant
@@ -42,8 +43,6 @@ class Desk:
     """Orders wait here for the next tick, so that each is an input of exactly one."""
 
     def __init__(self, plant: Plant) -> None:
-        self._plant = plant
-        self._inputs = {each.field: each for each in plant.inputs()}
         self._positions = {
             (field.name, part): position
             for position, (field, part) in enumerate(
@@ -55,6 +54,12 @@ class Desk:
         self.hold: Hold = None
         self.taken: Sequence[Order] = ()
         """The orders that took effect at the last tick."""
+        self.adopt(plant)
+
+    def adopt(self, plant: Plant) -> None:
+        """Go by this plant from now on, which has the same readings."""
+        self._plant = plant
+        self._inputs = {each.field: each for each in plant.inputs()}
 
     def submit(self, order: Order) -> None:
         """Safe in any thread. A mistaken order is logged and dropped at the tick."""
@@ -127,7 +132,12 @@ class Desk:
             log.info("%s %s.", order.source, news)
         for field, value in (order.values or {}).items():
             kind, position = self._inputs[field], self._positions[field, order.part]
-            log.info("%s enters %s = %s.", order.source, _place(order.part, field), value)
+            log.info(
+                "%s enters %s = %s.",
+                order.source,
+                _place(order.part, field),
+                self._show(kind, value),
+            )
             self._entries.pop(position, None)
             if value is not None:
                 last_tick = readings.tick + kind.lasts_s / self._plant.context.period_s
@@ -135,9 +145,17 @@ class Desk:
                 self._entries[position] = Standing(field, order.part, value, last_tick, witnesses)
         return True
 
+    def _show(self, kind: Input, value: float | None) -> str:
+        if value is not None and kind.from_now:
+            return f"{datetime.fromtimestamp(value, self._plant.context.timezone):%Y-%m-%d %H:%M}"
+        return "nothing" if value is None else f"{value:g}"
+
     def _has_lapsed(self, entry: Standing, readings: Readings) -> bool:
         """A reading that is missing is no change: a device may be silent for a while."""
-        now = self._witnesses(self._inputs[entry.field], entry.part, readings)
+        kind = self._inputs.get(entry.field)
+        if not kind or not (kind.from_now or kind.low <= entry.value <= kind.high):
+            return True  # the site has been changed
+        now = self._witnesses(kind, entry.part, readings)
         changed = (abs(new - old) > 0 for new, old in zip(now, entry.witnesses, strict=True))
         return readings.tick > entry.last_tick or any(changed)
 

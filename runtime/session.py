@@ -1,24 +1,31 @@
 """A running loop: the cycle on its clock, from the first tick to a safe stop."""
 
+import logging
 import math
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 from steadyhand.runtime.advisors.panel import Panel
+from steadyhand.runtime.chain import Chain
 from steadyhand.runtime.clock import NS_PER_S, Tick
+from steadyhand.runtime.contracts import Outcome
 from steadyhand.runtime.cycle import Cycle, Record
 from steadyhand.runtime.desk import Desk
 from steadyhand.runtime.equipment import Handover
-from steadyhand.runtime.sinks.feed import Feed
-from steadyhand.runtime.sinks.frames import Packer
-from steadyhand.runtime.sinks.outlet import charters_for
+from steadyhand.runtime.journal import Journal
+from steadyhand.runtime.policies import Trusted, call_optional
+from steadyhand.runtime.recording.restart import Legacy
+from steadyhand.runtime.reload import Parts, Reloader
 from steadyhand.runtime.summary import Summary, Totals
 from steadyhand.runtime.wiring import Wiring
 
 if TYPE_CHECKING:
     from steadyhand.runtime.site import Site
+
+log = logging.getLogger(__name__)
 
 Watcher = Callable[[Record], None]
 
@@ -28,40 +35,36 @@ _FIRST_PAUSE_NS = NS_PER_S // 4  # then doubling, between the steps of a handove
 class Session:
     """Made by `Site.open`. Leaving its `with` block makes every device safe."""
 
-    def __init__(self, site: "Site", wiring: Wiring) -> None:
+    _cycle: Cycle
+
+    def __init__(self, site: "Site", wiring: Wiring, record: Path | None = None) -> None:
         self.site = site
         self.simulator = wiring.simulator
         self.desk = Desk(site.plant)
         """Takes holds and entries, from sinks or from the caller."""
+        self._wiring = wiring
         self._clock = wiring.clock
         self._tally = site.plant.tally()
         self._totals = Totals()
-        self._combiner = site.make_combiner()
-        self._packer = Packer()
-        self._feed: Feed | None = None
-        self._index = -1
+        self._reloader: Reloader | None = None
+        self._last_outcome: Outcome | None = None
+        self._slot = -1
+        self._first_tick = 0
         self._stopped = False
-        controller, lockstep = site.make_controller(), wiring.clock.lockstep
         with ExitStack() as stack:
             # Advisors first: a mistake in their settings must be found before a device is touched.
-            self._advisors = Panel(site.advisors, site.plant, lockstep=lockstep)
-            stack.callback(self._advisors.close)
-            if charters := charters_for(site, site.sinks, wiring.observing):
-                self._feed = Feed(charters, self.desk.submit, self.summary, lockstep=lockstep)
-                stack.callback(self._feed.close)
+            self._advisors = Panel(site.advisors, site.plant, lockstep=wiring.clock.lockstep)
+            stack.callback(lambda: self._advisors.close())
+            self._journal = stack.enter_context(Journal(site, wiring, record))
+            legacy = self._journal.open(self.desk.submit, self.summary, self._advisors)
             self._advisors.start().raise_any(str(site.path))
             self.equipment = wiring.connect()
+            stack.callback(self._make_safe)
             self._handover = Handover(self.equipment, site.plant.readings, wiring.interlock)
-            self._cycle = Cycle(
-                site.plant,
-                self._handover,
-                controller,
-                self._advisors,
-                self._combiner,
-                self.desk,
-                observing=wiring.observing,
-            )
-            stack.callback(lambda: self.equipment.close(site.plant.safe(self._cycle.observation)))
+            self._carry_on(legacy)
+            self._journal.begin(self._cycle)
+            if not wiring.clock.lockstep:
+                self._reloader = stack.enter_context(closing(Reloader(site)))
             self._cleanup = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -73,11 +76,11 @@ class Session:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._cleanup.close()
+        self._cleanup.__exit__(kind, error, traceback)
 
     def step(self) -> Record:
         """Wait for the next tick and run it."""
-        return self._run(self._wait(self._clock.following(self._index)))
+        return self._run(self._wait(self._clock.following(self._slot)))
 
     def run(self, duration_s: float | None = None, watch: Watcher | None = None) -> Summary:
         """Run until `duration_s` after the start, or until stopped, and close the books."""
@@ -85,15 +88,13 @@ class Session:
         if duration_s is not None:
             last = -(-round(duration_s * NS_PER_S) // self._clock.period_ns)
         while True:
-            tick = self._wait(int(min(self._clock.following(self._index), last)))
+            tick = self._wait(int(min(self._clock.following(self._slot), last)))
             if self._stopped or tick.index >= last:
                 break
             record = self._run(tick)
             if watch:
                 watch(record)
-        readings, observation, _ = self._cycle.sense(tick)
-        if not self.simulator:
-            self._tally.add(readings, observation, self._cycle.applied)
+        self._close_books(self._numbered(tick))
         return self.summary()
 
     def stop(self) -> None:
@@ -101,28 +102,103 @@ class Session:
         self._stopped = True
         self._clock.stop()
 
-    def summary(self) -> Summary:
-        outcome = (self.simulator or self._tally).outcome()
-        summary = self._totals.summary(outcome, self._combiner.budget(), self._advisors.faults())
-        return summary | ({"dropped": self._feed.dropped()} if self._feed else {})
+    def reload(self) -> None:
+        """Read the site file again, and take up its advisors and prices at some later tick.
 
-    def _wait(self, index: int) -> Tick:
-        """Finish the last tick's handover if there is time, then wait for slot `index`."""
+        Safe in a signal handler or another thread. It does nothing in simulated time.
+        """
+        if self._reloader:
+            self._reloader.request()
+
+    def summary(self) -> Summary:
+        summary = self._totals.summary(self._outcome(), self._budget(), self._advisors.faults())
+        return summary | self._journal.figures()
+
+    def _wait(self, slot: int) -> Tick:
+        """Finish the last tick's handover if there is time, then wait for `slot`."""
         pause_ns = 0 if self.simulator and self.simulator.instant else _FIRST_PAUSE_NS
         while self._handover.pending and pause_ns < self._clock.period_ns and not self._stopped:
-            self._cycle.resume(self._clock.wait(self._index, pause_ns))
+            moment = self._numbered(self._clock.wait(self._slot, pause_ns))
+            self._cycle.applied = self._handover.resume(moment)
             pause_ns = max(2 * pause_ns, _FIRST_PAUSE_NS)
-        return self._clock.wait(index)
+        return self._clock.wait(slot)
 
     def _run(self, tick: Tick) -> Record:
-        self._index = tick.index
-        if self._feed:
-            self._feed.listen(tick)
+        self._slot, tick = tick.index, self._numbered(tick)
+        self._journal.listen(tick)
         record = self._cycle.run(tick)
         self._totals.add(record)
         if not self.simulator:
             self._tally.add(record.readings, record.observation, record.applied)
-        if self._feed:
-            outcome = (self.simulator or self._tally).outcome()
-            self._feed.publish(tick, self._packer.pack(record, outcome, self._combiner.budget()))
+        if self._journal.has_readers:
+            self._journal.publish(record, self._outcome(), self._budget())
+        if self._reloader and self._reloader.ready:
+            self._swap_in(self._reloader, self._reloader.ready)
         return record
+
+    def _close_books(self, tick: Tick) -> None:
+        """Book the last action. A stop may have cut its period short, by too much to book it so."""
+        cut_short = self._stopped and self._clock.period_ns > NS_PER_S
+        if cut_short:
+            self._journal.end(booked=False)
+        readings, observation, _ = self._cycle.sense(tick)
+        if not self.simulator:
+            self._tally.add(readings, observation, self._cycle.applied)
+        if not cut_short:
+            self._journal.end(booked=True)
+
+    def _numbered(self, tick: Tick) -> Tick:
+        """Ticks measure durations, so after a restart they count on, through the time stopped."""
+        if not self._first_tick:
+            return tick
+        index = self._first_tick + tick.index
+        return Tick(index, tick.elapsed_s, tick.time, tick.woke_ns, tick.lateness_ns)
+
+    def _carry_on(self, legacy: Legacy) -> None:
+        site = self.site
+        self._cycle = self._assemble(site, site.make_controller(), site.make_combiner())
+        try:
+            if legacy.state:
+                self._cycle.restore(legacy.state)
+        except Exception as error:
+            self._carry_on(self._journal.forfeit(f"it does not fit this site ({error!r})"))
+            return
+        if legacy.state or legacy.lost_s:
+            self._cycle.restart(legacy.lost_s)
+        if last := self._cycle.observation:
+            self._first_tick = last.tick + max(1, round(legacy.age_s / site.settings.period))
+
+    def _swap_in(self, reloader: Reloader, parts: Parts) -> None:
+        try:
+            cycle = self._assemble(parts.site, parts.controller, parts.combiner, parts.advisors)
+            cycle.restore(self._cycle.save())
+        except Exception:
+            log.exception("The state does not fit the reloaded site, so nothing changes.")
+            reloader.finish(parts.advisors, self.site)
+            return
+        self._journal.reload(parts, cycle)
+        parts.advisors.succeed(self._advisors)
+        reloader.finish(self._advisors, parts.site)
+        self.site, self._advisors, self._cycle = parts.site, parts.advisors, cycle
+        self.desk.adopt(self.site.plant)
+        call_optional(self.simulator, "reload", self.site.plant)
+        log.info("Reloaded the advisors and prices.")
+
+    def _assemble(
+        self, site: "Site", controller: Trusted, combiner: Chain, advisors: Panel | None = None
+    ) -> Cycle:
+        parts = (controller, advisors or self._advisors, combiner, self.desk)
+        return Cycle(site.plant, self._handover, *parts, observing=self._wiring.observing)
+
+    def _make_safe(self) -> None:
+        last = self._cycle.observation if hasattr(self, "_cycle") else None
+        try:
+            self._last_outcome = self._outcome()  # what the stop itself does is not the run's
+        finally:
+            self.equipment.close(self.site.plant.safe(last))
+
+    def _outcome(self) -> Outcome:
+        return self._last_outcome or (self.simulator or self._tally).outcome()
+
+    def _budget(self) -> Mapping[str, float] | None:
+        return self._cycle.combiner.budget()

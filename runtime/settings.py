@@ -3,6 +3,8 @@
 import copy
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -25,6 +27,7 @@ Model = TypeVar("Model", bound=BaseModel)
 _UNIT_S = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _TERM = rf"(\d+\.?\d*|\.\d+) *({'|'.join(_UNIT_S)}) *"
 _LONGEST_S = 100 * 365 * 86400
+_FILES: ContextVar[dict[str, Path]] = ContextVar("files")
 
 
 class Section(BaseModel):
@@ -54,10 +57,25 @@ def format_duration(seconds: float) -> str:
 
 def site_file(path: Path | str, info: ValidationInfo) -> Path:
     """Return the existing file that a setting names, relative to the site file."""
-    found = Path((info.context or {}).get("directory", "")) / Path(path).expanduser()
+    noted = _FILES.get({})
+    found = (
+        noted.get(str(path))
+        or Path((info.context or {}).get("directory", "")) / Path(path).expanduser()
+    )
     if not found.is_file():
         raise ValueError(f"there is no file {found}. Paths are relative to the site file.")
+    noted[str(path)] = found
     return found
+
+
+@contextmanager
+def noting_files(files: dict[str, Path]) -> Iterator[None]:
+    """Note in `files` each file that settings name. One that is already there is read instead."""
+    token = _FILES.set(files)
+    try:
+        yield
+    finally:
+        _FILES.reset(token)
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]

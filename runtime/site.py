@@ -1,7 +1,7 @@
 """A site: its file checked as a whole, and each of its parts ready to build."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,21 @@ from steadyhand.runtime.contracts import Context, Driver, Plant, Setup, Simulato
 from steadyhand.runtime.faults import refuse_strangers
 from steadyhand.runtime.policies import Trusted, stream
 from steadyhand.runtime.problems import InputError, Problem, Problems
+from steadyhand.runtime.recording.places import chosen_path
 from steadyhand.runtime.session import Session, Watcher
-from steadyhand.runtime.settings import format_duration, parse_duration, salvage, validate
+from steadyhand.runtime.settings import (
+    format_duration,
+    noting_files,
+    parse_duration,
+    salvage,
+    validate,
+)
 from steadyhand.runtime.sitefile import Sections, SiteSettings, Table, assign, choose, read_toml
 from steadyhand.runtime.summary import Summary
 from steadyhand.runtime.wiring import wire_up
+
+RecordTo = str | os.PathLike[str] | bool
+"""A recording's path; or True for the site's own, or False for none."""
 
 
 def load(
@@ -41,10 +51,14 @@ def load(
         seed: In place of `site.seed`.
     """
     file = Path(path, "site.toml") if Path(path).is_dir() else Path(path)
-    document = read_toml(file)
-    choose(document, controller, combiner, advisors)
-    assign(document, {**(overrides or {}), **({} if seed is None else {"site.seed": seed})})
-    return Site(file, document)
+
+    def read() -> Table:
+        document = read_toml(file)
+        choose(document, controller, combiner, advisors)
+        assign(document, {**(overrides or {}), **({} if seed is None else {"site.seed": seed})})
+        return document
+
+    return Site(file, read(), read=read)
 
 
 class Site:
@@ -52,9 +66,18 @@ class Site:
 
     plant: Plant
 
-    def __init__(self, path: Path, document: Table) -> None:
+    def __init__(
+        self,
+        path: Path,
+        document: Table,
+        files: Mapping[str, Path] | None = None,
+        read: Callable[[], Table] | None = None,
+    ) -> None:
         self.path = path
         self.document = document
+        self.files = dict(files or {})
+        """The files that the plant, controller and combiner name, by what the site calls them."""
+        self._read = read
         chooser = Chooser(path.parent)
         problems = chooser.problems
         with problems.under(""):
@@ -64,13 +87,10 @@ class Site:
         self.name = self.settings.name or path.stem
         context = Context(self.settings.period, self.settings.timezone)
 
-        plant = self.plant_choice = chooser.choose("plant", "plant", tables.plant)
-        with problems.under("plant"):
-            if plant:
-                self.plant = plant.build(context)
-        sound = hasattr(self, "plant") and not any(p.place.startswith("plant") for p in problems)
-        self._controller = chooser.choose("controller", "controller", tables.controller)
-        self._combiners = self._choose_combiners(chooser, tables, sound)
+        with noting_files(self.files):
+            sound = self._choose_plant(chooser, tables, context)
+            self._controller = chooser.choose("controller", "controller", tables.controller)
+            self.combiners = self._choose_combiners(chooser, tables, sound)
         self._simulator = self._choose_simulator(chooser, tables)
         self.drivers = chooser.drivers(tables.devices)
         self.device_names = tuple(tables.devices)
@@ -78,10 +98,11 @@ class Site:
         """The devices that `run` serves itself, beside the real ones."""
         self.faults = tables.faults
         self.sinks = chooser.sinks(tables.sinks)
+        self.recording = tables.recording
         self.advisors: list[Brief] = []
         for name, section in tables.advisors.items():
             with problems.under(f"advisors.{name}"):
-                seed, model = self.settings.seed, plant if sound else None
+                seed, model = self.settings.seed, self.plant_choice if sound else None
                 self.advisors.append(brief_for(name, section, path.parent, context, model, seed))
         if sound:
             self._try_building(problems)
@@ -97,20 +118,30 @@ class Site:
         return lines + [line for driver in self.make_drivers() for line in driver.describe()]
 
     def simulate(
-        self, duration: str | None = None, *, wire: bool = False, watch: Watcher | None = None
+        self,
+        duration: str | None = None,
+        *,
+        wire: bool = False,
+        record: RecordTo = False,
+        watch: Watcher | None = None,
     ) -> Summary:
         """Run in simulated time, and return the summary. `watch` sees each tick's record."""
         duration_s = _seconds(duration)
-        with self.open(wire=wire) as session:
+        with self.open(wire=wire, record=record) as session:
             assert session.simulator is not None
             return session.run(duration_s or session.simulator.duration_s, watch)
 
     def run(
-        self, duration: str | None = None, *, observe: bool = False, watch: Watcher | None = None
+        self,
+        duration: str | None = None,
+        *,
+        observe: bool = False,
+        record: RecordTo = True,
+        watch: Watcher | None = None,
     ) -> Summary:
         """Run on the wall clock: the devices if the site lists any, or else its simulator."""
         duration_s = _seconds(duration)
-        with self.open(real_time=True, observe=observe) as session:
+        with self.open(real_time=True, observe=observe, record=record) as session:
             return session.run(duration_s, watch)
 
     def hindsight(self, duration: str | None = None) -> float | None:
@@ -119,10 +150,25 @@ class Site:
         return simulator.hindsight(_seconds(duration) or simulator.duration_s)
 
     def open(
-        self, *, real_time: bool = False, wire: bool = False, observe: bool = False
+        self,
+        *,
+        real_time: bool = False,
+        wire: bool = False,
+        observe: bool = False,
+        record: RecordTo = False,
     ) -> Session:
         """Start the advisors, sinks and equipment, to run or step in a `with` block."""
-        return Session(self, wire_up(self, real_time=real_time, wire=wire, observe=observe))
+        if record is True:
+            record = chosen_path(self.path, self.recording, observing=observe)
+        wiring = wire_up(self, real_time=real_time, wire=wire, observe=observe)
+        return Session(self, wiring, Path(record) if record else None)
+
+    def reloaded(self, *, reread: bool) -> "Site":
+        """Return the site as its files now have it: its own too, if `reread`."""
+        document = self._read() if reread and self._read else self.document
+        site = Site(self.path, document, read=self._read)
+        site.sinks = self.sinks
+        return site
 
     def add_sink(self, name: str, table: Table | None = None) -> None:
         """Use a sink as if the file had `[sinks.NAME]`. If it has, that table stands."""
@@ -142,7 +188,7 @@ class Site:
     def make_combiner(self) -> Chain:
         combiners = {}
         heard = tuple(brief.name for brief in self.advisors)
-        for name, choice in self._combiners.items():
+        for name, choice in self.combiners.items():
             combiners[name] = choice.build(Setup(self.plant, self.make_controller, heard))
             heard = ()
         return Chain(combiners if self.advisors else {})
@@ -164,6 +210,15 @@ class Site:
         stand_in = {"period": "1min"}
         found = salvage(SiteSettings, stand_in | table, self.path.parent)
         return found or SiteSettings.model_validate(stand_in)
+
+    def _choose_plant(self, chooser: Chooser, tables: Sections, context: Context) -> bool:
+        """Return whether the plant is built, and without a mistake."""
+        self.plant_choice = chooser.choose("plant", "plant", tables.plant)
+        with chooser.problems.under("plant"):
+            if self.plant_choice:
+                self.plant = self.plant_choice.build(context)
+        mistaken = any(problem.place.startswith("plant") for problem in chooser.problems)
+        return hasattr(self, "plant") and not mistaken
 
     def _choose_combiners(
         self, chooser: Chooser, tables: Sections, sound: bool

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from steadyhand.runtime.faults import Fault
 from steadyhand.runtime.problems import InputError, Problem, suggest
+from steadyhand.runtime.recording.places import RecordingSettings
 from steadyhand.runtime.settings import Duration, Section
 
 Table: TypeAlias = dict[str, Any]
@@ -52,6 +53,10 @@ class Sections(Section):
     simulator: Table = Field({}, description="What stands in for the devices.")
     devices: dict[str, Table] = Field({}, description="Real devices, by the plant's part.")
     faults: list[Fault] = Field([], description="What goes wrong with emulated devices, and when.")
+    recording: RecordingSettings = Field(
+        default_factory=lambda: RecordingSettings.model_validate({}),
+        description="Where runs are recorded.",
+    )
     sinks: dict[str, Table] = Field({}, description="What shows or forwards the run, by name.")
 
 

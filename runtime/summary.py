@@ -40,13 +40,15 @@ class Totals:
         self._modes = dict.fromkeys(Mode, 0)
         self._followed = 0
         self._altered = 0
-        self._slots = 0
+        self._first_slot = self._last_slot = -1
         self._lateness = Histogram()
         self._work = Histogram()
 
     def add(self, record: Record) -> None:
         self._modes[record.mode] += 1
-        self._slots = record.tick.index + 1
+        self._last_slot = record.tick.index
+        if self._first_slot < 0:
+            self._first_slot = self._last_slot
         if record.advice and record.reason is None and record.mode in _ADVISABLE:
             self._followed += 1
         elif record.advice:
@@ -60,7 +62,7 @@ class Totals:
         ticks = sum(self._modes.values())
         return {
             "ticks": ticks,
-            "overruns": self._slots - ticks,
+            "overruns": ticks and self._last_slot - self._first_slot + 1 - ticks,
             "cost": outcome.cost,
             "limit_violations": outcome.limit_violations,
             "budget": budget and dict(budget),

@@ -17,8 +17,9 @@ from pydantic import Field
 
 from steadyhand.plugins.combiners.ledger import Ledger
 from steadyhand.plugins.combiners.probation import Probation
+from steadyhand.runtime.accounts import Terms
 from steadyhand.runtime.alarms import Alarms
-from steadyhand.runtime.contracts import Advice, Combiner, Decision, Setup, Transition
+from steadyhand.runtime.contracts import Advice, Combiner, Decision, Plant, Setup, Transition
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import NonNegative, Positive, Section
 from steadyhand.runtime.spaces import Action, Observation
@@ -52,12 +53,11 @@ class Budget(Combiner):
         guard: bool = Field(True, description="Bound what any one party loses to the others.")
 
     def __init__(self, setup: Setup, settings: Settings) -> None:
-        defaults = setup.plant.terms()
-        if defaults is None:
+        terms = terms_of(setup.plant, settings)
+        if terms is None:
             message = 'this plant cannot bound cost, only hold its limits. Use "limits-only".'
             raise InputError(Problem("use", message))
-        given = settings.model_dump(include={"allowance", "stake", "drip"}, exclude_none=True)
-        self._terms = replace(defaults, **given)
+        self._terms = terms
         if not (self._terms.allowance or self._terms.drip):
             message = "with no allowance and no drip, trust never returns. Make one positive."
             raise InputError(Problem("allowance", message))
@@ -143,6 +143,7 @@ class Budget(Combiner):
             "allowance": self._terms.allowance,
             "stake": self._terms.stake,
             "worst_excess": self._ledger.worst_excess,
+            "booked_cost": self._ledger.books.cost,
             "balance": self._ledger.books.balance,
         }
 
@@ -180,7 +181,7 @@ class Budget(Combiner):
         """The last action to be admitted is the one that is taken."""
         exposure = self._account.exposure(observation, action)
         if admitted := self._ledger.admits(exposure):
-            self._reserve = exposure.reserve
+            self._reserve = max(exposure.reserve, 0.0)
         return admitted
 
     def _nearest_admitted(self, observation: Observation, wish: Action) -> Action:
@@ -195,3 +196,9 @@ class Budget(Combiner):
             else:
                 high = share
         return best
+
+
+def terms_of(plant: Plant, settings: Budget.Settings) -> Terms | None:
+    """Return the plant's terms with the site's changes, or None if it keeps no account."""
+    given = settings.model_dump(include={"allowance", "stake", "drip"}, exclude_none=True)
+    return (defaults := plant.terms()) and replace(defaults, **given)

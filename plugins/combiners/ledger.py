@@ -22,6 +22,7 @@ class Books(NamedTuple):
     basis: float = 0.0
     peak_basis: float = 0.0
     entries: int = 0
+    cost: float = 0.0
 
     def less(self, amount: float) -> "Books":
         balance = self.balance - amount
@@ -75,6 +76,11 @@ class Ledger:
         """Whether the balance would still cover the reserve after the worst case."""
         return exposure.reserve <= self._after(Entry(exposure.excess, 0.0, exposure.basis)).balance
 
+    def stake_for(self, exposure: Exposure) -> float:
+        """Return the least stake at which the same entries would have left `exposure` admitted."""
+        balance = self._after(Entry(exposure.excess, 0.0, exposure.basis)).balance
+        return (self.cap - balance + exposure.reserve) / self.terms.spendable
+
     def _after(self, entry: Entry) -> Books:
         books = self.books
         basis = books.basis + entry.basis
@@ -84,4 +90,6 @@ class Ledger:
         balance = min(books.balance + allowed + entry.trusted_cost - entry.cost, self.cap)
         lowest = min(balance, books.lowest_balance)
         trusted_cost = books.trusted_cost + entry.trusted_cost
-        return Books(balance, lowest, trusted_cost, basis, peak, books.entries + 1)
+        return Books(
+            balance, lowest, trusted_cost, basis, peak, books.entries + 1, books.cost + entry.cost
+        )

@@ -32,6 +32,12 @@ class Kind(IntEnum):
     """Floats: the plan, the other arrays, then the plan for the trial if one was asked for."""
     FAILED = 7
     """It raised, or returned nonsense. The body is the traceback or the complaint."""
+    RESTORE = 8
+    """To the worker, before any `ASK`: what it saved, if anything. From then on it saves."""
+    SAVE = 9
+    """To the worker: send `SAVED` now."""
+    SAVED = 10
+    """What the advisor's `save` returned. It may follow any answer. Its tick is 1 if asked."""
 
 
 class Message(NamedTuple):

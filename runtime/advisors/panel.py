@@ -13,6 +13,9 @@ from steadyhand.runtime.contracts import Advice, Plant, Transition
 from steadyhand.runtime.problems import Problems
 from steadyhand.runtime.spaces import Observation
 
+Memories = dict[tuple[str, str], bytes]
+"""What advisors have saved, by the name of each and of its plugin."""
+
 _PATIENCE_S = 1.0  # on the wall clock, control starts without an advisor that takes longer to build
 
 
@@ -20,6 +23,7 @@ class Panel:
     def __init__(self, briefs: Sequence[Brief], plant: Plant | None, *, lockstep: bool) -> None:
         self._lockstep = lockstep
         self._spawner = ThreadPoolExecutor(1, "advisor-spawner")
+        self._earlier_faults = dict.fromkeys(FAULTS, 0)
         size = plant.action.low.size if plant else 0
         self._seats = [Seat(brief, size, self._spawner, lockstep) for brief in briefs]
 
@@ -30,20 +34,24 @@ class Panel:
         seat_log.disabled = True
         try:
             with closing(cls(briefs, plant, lockstep=True)) as panel:
-                problems = panel.start()
-                for seat in panel._seats:
-                    if seat.state is State.DOWN and not seat.problems:
-                        message = f"cannot start: {seat.excuse}. Mend it, or choose another."
-                        problems.add(f"advisors.{seat.name}", message)
-                return problems
+                return panel.start_fully()
         finally:
             seat_log.disabled = False
 
-    def start(self) -> Problems:
+    def start_fully(self) -> Problems:
+        """Wait until each advisor is built, and count one that cannot be as a mistake."""
+        problems = self.start(math.inf)
+        for seat in self._seats:
+            if seat.state is State.DOWN and not seat.problems:
+                message = f"cannot start: {seat.excuse}. Mend it, or choose another."
+                problems.add(f"advisors.{seat.name}", message)
+        return problems
+
+    def start(self, patience_s: float = _PATIENCE_S) -> Problems:
         """Wait for the advisors to start, and return the mistakes in their settings."""
         problems = Problems()
         for seat in self._seats:
-            seat.await_start(math.inf if self._lockstep else _PATIENCE_S)
+            seat.await_start(math.inf if self._lockstep else patience_s)
             problems += (problem.under(f"advisors.{seat.name}") for problem in seat.problems)
         return problems
 
@@ -67,7 +75,28 @@ class Panel:
         return "; ".join(f"{seat.name}: {seat.excuse}" for seat in self._seats) or "no advisor"
 
     def faults(self) -> dict[str, int]:
-        return {kind: sum(seat.faults[kind] for seat in self._seats) for kind in FAULTS}
+        return {
+            kind: earlier + sum(seat.faults[kind] for seat in self._seats)
+            for kind, earlier in self._earlier_faults.items()
+        }
+
+    def succeed(self, earlier: "Panel") -> None:
+        """Count on from the faults of the panel that a reload replaces."""
+        self._earlier_faults = earlier.faults()
+
+    def remember(self, memories: Memories) -> None:
+        for seat in self._seats:
+            seat.remember(memories.get(seat.key, b""))
+
+    def learnt(self, deadline_ns: int = 0) -> Memories:
+        """Return the memories that are new since the last call. With a deadline, ask for them."""
+        news = {}
+        for seat in self._seats:
+            if deadline_ns:
+                seat.await_memory(deadline_ns)
+            if seat.has_learnt and seat.memory is not None:
+                news[seat.key], seat.has_learnt = seat.memory, False
+        return news
 
     def close(self) -> None:
         for seat in self._seats:

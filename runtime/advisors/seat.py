@@ -7,6 +7,7 @@ import pickle
 import time
 from collections import deque
 from concurrent.futures import Executor
+from contextlib import suppress
 from enum import Enum, auto
 
 from steadyhand.runtime.advisors.brief import Brief
@@ -49,6 +50,10 @@ class Seat:
         """Mistakes in its settings, as its process found them."""
         self.excuse = "it is starting"
         """Why it last gave no advice."""
+        self.key = (brief.name, brief.advisor.name)
+        self.memory: bytes | None = None
+        """What it last saved. None unless it has been told to `remember`."""
+        self.has_learnt = False
         self._brief = brief
         self._action_size = action_size
         self._spawner = spawner
@@ -96,6 +101,23 @@ class Seat:
                 self.faults["absent"] += 1
         return advice
 
+    def remember(self, memory: bytes) -> None:
+        """Before it is first asked, give it what it had learnt, and have it save from now on."""
+        self.memory = memory
+        if self.state is not State.DOWN:
+            self._process.send(frame(Kind.RESTORE, body=memory))
+
+    def await_memory(self, deadline_ns: int) -> None:
+        """At the stop, fetch what it has learnt since it last saved."""
+        if self.state in (State.IDLE, State.THINKING):
+            self._process.send(frame(Kind.SAVE))
+            with suppress(GoneError):
+                while message := self._process.receive(deadline_ns):
+                    if message.kind == Kind.SAVED:
+                        self._take_memory(message)
+                        if message.tick:
+                            return
+
     def close(self) -> None:
         if self.state is not State.DOWN:
             self._process.kill()
@@ -106,6 +128,8 @@ class Seat:
         self._hung_ns = time.monotonic_ns() + round(self._brief.process.start_deadline * NS_PER_S)
         self._process = Process(self._spawner, self._note_prints)
         self._process.send(frame(Kind.BRIEF, body=pickle.dumps(self._brief)))
+        if self.memory is not None:
+            self.remember(self.memory)
 
     def _request(self, tick: Tick, run_count: int) -> None:
         runs = [list(unseen) for unseen in self._unseen[:run_count]]
@@ -135,7 +159,9 @@ class Seat:
 
     def _handle(self, message: Message) -> None:
         starting = self.state is not State.THINKING
-        if message.kind == Kind.CHECKED and self.state is State.IMPORTING:
+        if message.kind == Kind.SAVED and self.memory is not None:
+            self._take_memory(message)
+        elif message.kind == Kind.CHECKED and self.state is State.IMPORTING:
             self.state = State.BUILDING
         elif message.kind == Kind.READY and self.state is State.BUILDING:
             self._format = ReplyFormat(self._brief.process.every, self._action_size, message.body)
@@ -160,8 +186,14 @@ class Seat:
             self._fault("invalid", str(error))
         self._answers += 1
 
+    def _take_memory(self, message: Message) -> None:
+        self.has_learnt |= message.body != self.memory
+        self.memory = message.body
+
     def _take_down(self, cause: str) -> None:
         self.close()
+        if self.memory and self._back_off and not self._answers:
+            self.memory = b""  # it may be what keeps killing it
         self._complain(cause)
         first = math.ceil(1 / self._brief.context.period_s)
         doubled = 0 if self._answers >= _ANSWERS_TO_FORGIVE else 2 * self._back_off

@@ -5,7 +5,7 @@ import pickle
 import resource
 import socket
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 from steadyhand.runtime.advisors.brief import Brief
 from steadyhand.runtime.advisors.channel import Kind, Message, Step, frame
 from steadyhand.runtime.advisors.child import messages, step_back
+from steadyhand.runtime.advisors.memory import Memory
 from steadyhand.runtime.contracts import Plant, Transition
 from steadyhand.runtime.policies import call_optional, stream
 from steadyhand.runtime.problems import InputError, Problem
@@ -31,7 +32,7 @@ class Trajectory:
 
     def __init__(self, brief: Brief, plant: Plant, advisor: Any) -> None:
         self._plant = plant
-        self._advisor = advisor
+        self.advisor = advisor
         self._plan_shape = (brief.process.every, plant.action.low.size)
         self._last: Observation | None = None
         self._gap = False
@@ -53,11 +54,11 @@ class Trajectory:
                 )
                 self._gap = False
         for transition in transitions:
-            call_optional(self._advisor, "observe", transition)
+            call_optional(self.advisor, "observe", transition)
 
     def advise(self) -> tuple[bytes, bytes]:
         """Return the plan, one row for each coming tick, and the other arrays."""
-        answer = self._advisor.propose(self._last)
+        answer = self.advisor.propose(self._last)
         arrays = answer if isinstance(answer, Mapping) else {"action": answer}
         rows, size = self._plan_shape
         try:
@@ -81,6 +82,7 @@ class Worker:
             raise InputError(Problem("use", "it has no propose(observation) method. Add one."))
         self._settings = settings_of(self._advisor, brief.section, brief.directory)
         self._trajectories: list[Trajectory] = []
+        self._memory: Memory | None = None
 
     def start(self) -> bytes:
         assert self._brief.plant is not None
@@ -90,7 +92,19 @@ class Worker:
         self._plant = build(plant, self._brief.context, settings)
         return json.dumps(self._trajectory(0).outputs).encode()
 
-    def answer(self, request: Message) -> bytes:
+    def handle(self, request: Message) -> Iterator[bytes]:
+        """Yield the replies. Saving comes after the answer, which the loop is waiting for."""
+        if request.kind == Kind.RESTORE:
+            self._memory = Memory(request.body)
+            if not self._memory.implant(self._trajectory(0).advisor):
+                self._trajectories.clear()
+            return
+        if request.kind == Kind.ASK:
+            yield self._answer(request)
+        if self._memory and self._trajectories:
+            yield self._memory.news(self._trajectories[0].advisor, now=request.kind == Kind.SAVE)
+
+    def _answer(self, request: Message) -> bytes:
         runs = pickle.loads(request.body)
         try:
             for number, steps in enumerate(runs):
@@ -107,6 +121,8 @@ class Worker:
         if number == len(self._trajectories):
             advisor = build(self._advisor, self._plant, self._settings)
             self._trajectories.append(Trajectory(self._brief, self._plant, advisor))
+            if self._memory:
+                self._memory.implant(advisor)
         return self._trajectories[number]
 
 
@@ -130,7 +146,8 @@ def serve(channel: socket.socket) -> None:
     except Exception:
         channel.sendall(frame(Kind.FAILED, body=_traceback()))
     for request in requests:
-        channel.sendall(worker.answer(request))
+        for reply in filter(None, worker.handle(request)):
+            channel.sendall(reply)
 
 
 if __name__ == "__main__":

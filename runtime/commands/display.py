@@ -1,6 +1,7 @@
 """Summaries and progress, for people and for programs."""
 
 import json
+import logging
 import math
 import sys
 from collections.abc import Iterator, Mapping
@@ -10,14 +11,23 @@ from typing import Any
 import click
 import numpy as np
 
+from steadyhand.runtime.contracts import Plant
 from steadyhand.runtime.cycle import Record
 from steadyhand.runtime.session import Watcher
 from steadyhand.runtime.summary import Summary
 
+log = logging.getLogger(__name__)
+
+_PACE_S = 5.0
+
+
+def print_json(figures: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(_finite(figures), indent=2, default=np.generic.item))
+
 
 def print_summary(title: str, summary: Summary, *, as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps(_finite(summary), indent=2, default=np.generic.item))
+        print_json(summary)
         return
     click.echo(title)
     for key, value in summary.items():
@@ -26,6 +36,28 @@ def print_summary(title: str, summary: Summary, *, as_json: bool) -> None:
         else:
             shown = _number(value)
         click.echo(f"  {key:<17} {shown}")
+
+
+class Commentary:
+    """A watcher for `--observe`: logs what would be sent when that changes, at a readable pace."""
+
+    def __init__(self, plant: Plant, then: Watcher | None) -> None:
+        self._field = plant.action.field
+        self._then = then
+        self._told = b""
+        self._next_s = 0.0
+
+    def __call__(self, record: Record) -> None:
+        if record.tick.elapsed_s >= self._next_s and record.action.tobytes() != self._told:
+            self._told, self._next_s = record.action.tobytes(), record.tick.elapsed_s + _PACE_S
+            field, values = self._field, record.action.tolist()
+            parts = (
+                f"{part} {value:g}"
+                for part, value in zip(field.parts or ("",), values, strict=True)
+            )
+            log.info("Would send %s: %s.", field.name, ", ".join(parts).strip())
+        if self._then:
+            self._then(record)
 
 
 @contextmanager

@@ -85,11 +85,21 @@ def _positive_duration(text: str) -> float:
     raise ValueError("give a time longer than zero.")
 
 
+def _record_to(text: str) -> Path | bool:
+    return False if text == "none" else Path(text)
+
+
 duration_option = click.option(
     "--for",
     "duration_s",
     type=_positive_duration,
     metavar="DURATION",
     help="How long to run, such as 30s or 7d.",
+)
+record_option = click.option(
+    "--record",
+    type=_record_to,
+    metavar="PATH|none",
+    help="The recording to append to. `run` has one in the state directory by default.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

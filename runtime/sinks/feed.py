@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from steadyhand.runtime.advisors.channel import frame
-from steadyhand.runtime.clock import NS_PER_S, Tick
+from steadyhand.runtime.clock import NS_PER_S, Clock, Tick
 from steadyhand.runtime.desk import Order
 from steadyhand.runtime.sinks.contract import Event
 from steadyhand.runtime.sinks.outlet import Charter, News, Outlet
@@ -46,13 +46,13 @@ class Feed:
         charters: Sequence[Charter],
         submit: Callable[[Order], None],
         summarise: Callable[[], Summary],
-        *,
-        lockstep: bool,
+        clock: Clock,
     ) -> None:
         self._listener = Listener()
         self._summarise = summarise
+        self._summary_gap_ns = max(NS_PER_S - clock.period_ns, NS_PER_S // 2)
         self._spawner = ThreadPoolExecutor(1, "sink-spawner")
-        self.outlets = [Outlet(each, self._spawner, submit, lockstep) for each in charters]
+        self.outlets = [Outlet(each, self._spawner, submit, clock.lockstep) for each in charters]
         self._tick = Tick(0, 0.0, time.time(), 0)
         self._exchange_ns = self._summary_ns = 0
 
@@ -67,7 +67,7 @@ class Feed:
         self._offer(News.FRAME, packed)
         self._pass_on_events()
         if tick.woke_ns >= self._summary_ns:
-            self._summary_ns = tick.woke_ns + NS_PER_S
+            self._summary_ns = tick.woke_ns + self._summary_gap_ns
             self._call("summary", self._summarise())
         if tick.woke_ns >= self._exchange_ns:
             self._exchange_ns = tick.woke_ns + _BATCH_NS

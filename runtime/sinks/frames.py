@@ -20,21 +20,25 @@ from steadyhand.runtime.cycle import Mode, Record
 from steadyhand.runtime.desk import Order
 from steadyhand.runtime.spaces import Layout, Observation, Vector
 
-HEAD = struct.Struct("<IIqddqqdq")
-"""Bytes of text, count of floats, tick, elapsed_s, time, lateness_ns, work_ns, cost, violations."""
+HEAD = struct.Struct("<IIqqddqqdq")
+"""Text bytes, floats, serial, tick, elapsed_s, time, lateness_ns, work_ns, cost, violations."""
 
 
 @dataclass(frozen=True, slots=True)
 class Frame(Record):
     """A tick's record, with the run's totals as they stood after it."""
 
+    serial: int
+    """How many ticks were run before it since the start. A jump means that frames were dropped."""
     cost: float
     limit_violations: int
     budget: Mapping[str, float] | None
+    packed: bytes
 
 
 class Packer:
     def __init__(self) -> None:
+        self.serial = 0
         self._facts: object = None
         self._text = b""
 
@@ -64,9 +68,10 @@ class Packer:
         floats = np.concatenate([*arrays, list(figures.values())], dtype="<f8")
         tick = record.tick
         head = HEAD.pack(
-            *(len(self._text), floats.size, tick.index, tick.elapsed_s, tick.time),
+            *(len(self._text), floats.size, self.serial, tick.index, tick.elapsed_s, tick.time),
             *(tick.lateness_ns, record.work_ns, outcome.cost, outcome.limit_violations),
         )
+        self.serial += 1
         return head + self._text + floats.tobytes()
 
 
@@ -80,9 +85,8 @@ class Unpacker:
     action_size: int
 
     def unpack(self, data: bytes) -> Frame:
-        text_bytes, count, index, elapsed_s, time, late_ns, work_ns, cost, violations = (
-            HEAD.unpack_from(data)
-        )
+        text_bytes, count, serial, index, *rest = HEAD.unpack_from(data)
+        elapsed_s, time, late_ns, work_ns, cost, violations = rest
         facts = _facts(data[HEAD.size : HEAD.size + text_bytes])
         # A copy is aligned. Numpy treats floats that are not differently, and replay is exact.
         floats = np.frombuffer(data, "<f8", count, HEAD.size + text_bytes).copy()
@@ -117,6 +121,8 @@ class Unpacker:
             reason=facts["reason"],
             alarms=facts["alarms"],
             work_ns=work_ns,
+            serial=serial,
+            packed=data,
             cost=cost,
             limit_violations=violations,
             budget=dict(zip(facts["budget"], floats[end:].tolist(), strict=True)) or None,

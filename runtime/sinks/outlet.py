@@ -113,6 +113,17 @@ class Outlet:
                 self._behind = True
                 log.warning("%s is not keeping up, and misses ticks. Control goes on.", self.name)
 
+    def call(self, *method_and_arguments: object) -> None:
+        """Queue a call that is never dropped for want of room. The caller bounds these."""
+        if self._process:
+            self._process.queue(frame(News.CALL, body=pickle.dumps(method_and_arguments)))
+
+    def recharter(self, charter: Charter) -> None:
+        """After a reload, tell its link of the new plant and advisors."""
+        self.charter = charter
+        if self._process:
+            self._process.queue(frame(News.CHARTER, body=pickle.dumps(charter)))
+
     def exchange(self, deadline_ns: int = 0) -> None:
         """Write what the pipe will take, and handle what has come back."""
         if self._process is None and time.monotonic() >= self._restart_s:

@@ -42,6 +42,11 @@ class Uplink(logging.Handler):
 
 class Connection(Link):
     def __init__(self, charter: Charter, uplink: Uplink) -> None:
+        self.readings: Readings | None = None
+        self._uplink = uplink
+        self.adopt(charter)
+
+    def adopt(self, charter: Charter) -> None:
         offer, section = charter.plant
         plant = offer.load()
         settings = settings_of(plant, section, charter.directory)
@@ -51,10 +56,8 @@ class Connection(Link):
         self.devices = charter.devices
         self.directory = charter.directory
         self.observing = charter.observing
-        self.readings: Readings | None = None
         self._source = charter.name
         self._desk = Desk(self.plant)
-        self._uplink = uplink
 
     def hold(self, mode: Hold) -> None:
         self._order(Order(self._source, mode))
@@ -89,6 +92,8 @@ def serve(channel: socket.socket, uplink: Uplink) -> None:
             call_optional(sink, "tick", tick)
         elif kind == News.CALL:
             call_optional(sink, *pickle.loads(body))
+        elif kind == News.CHARTER:
+            link.adopt(pickle.loads(body))
         else:
             call_optional(sink, "close")
             return

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from steadyhand.plugins.plants.garage.fields import Reports
 from steadyhand.plugins.plants.garage.plant import Garage
-from steadyhand.runtime.contracts import Outcome, Simulator
+from steadyhand.runtime.contracts import Outcome, Plant, Simulator
 from steadyhand.runtime.problems import InputError, Problem, suggest
 from steadyhand.runtime.spaces import Action, Vector
 from steadyhand.simulators.garage.breakers import Breakers
@@ -110,6 +110,10 @@ class GarageSimulator(Simulator):
         }
         penalty = self._garage.settings.unmet_penalty_per_kwh * self._unmet_kwh
         return Outcome(self._bill + penalty, self.breakers.violations, figures)
+
+    def reload(self, plant: Plant) -> None:
+        assert isinstance(plant, Garage)
+        self._garage = plant
 
     def hindsight(self, duration_s: float) -> float:
         from steadyhand.simulators.garage.hindsight import least_cost
