@@ -1,4 +1,8 @@
-"""What past charges say about how long a car will stay and how much it wants."""
+"""What past charges say about how long a car will stay and how much it wants.
+
+Drivers tend to state the same figures every day, so an exact match is most likely the same driver,
+and counts for far more than a near one. The constants were tuned on Caltech's July 2019.
+"""
 
 import numpy as np
 
@@ -7,8 +11,9 @@ from steadyhand.runtime.spaces import Vector
 
 _NEIGHBOURS = 60
 _REMEMBERED = 20_000
-_SCALES = np.array([1.5, 1.5, 0.35])  # arrival hour, stated hours, ln(request)
-_NEED_QUANTILE = 0.8
+_HOUR_SCALE, _STAY_SCALE_H, _LOG_REQUEST_SCALE = 1.0, 1.0, 0.35
+_OTHER_REQUEST, _OTHER_STAY = 4.0, 2.0  # squared distances, for figures that are not the very same
+_NEED_QUANTILE = 0.65
 _LEAST_WANTED_KWH = 2.0  # aiming over finishes cars, and only a full car refunds the budget
 _OVERSTAY_H = 2.0
 
@@ -18,8 +23,8 @@ class Habits:
 
     def __init__(self, chargers: int) -> None:
         self.rows: Vector = np.empty((0, 6))
-        self._stays_h = np.full((chargers, _NEIGHBOURS), -1.0)
-        self._needs_kwh = np.full((chargers, _NEIGHBOURS), -1.0)
+        # For the car at each charger, its neighbours in order of need.
+        self._stays_h, self._needs_kwh, self._weights = np.zeros((3, chargers, _NEIGHBOURS))
 
     def learn(self, rows: Vector) -> None:
         self.rows = np.concatenate([self.rows, rows.reshape(-1, 6)])[-_REMEMBERED:]
@@ -28,31 +33,41 @@ class Habits:
         """Find the past cars most like this one. While they are few, its driver's word fills in."""
         rows = self.rows[self.rows[:, 0] == stated]
         distances = (
-            ((rows[:, 1] - hour) / _SCALES[0]) ** 2
-            + ((rows[:, 2] - stay_h) / _SCALES[1]) ** 2
-            + (np.log((rows[:, 3] + 0.01) / (kwh + 0.01)) / _SCALES[2]) ** 2
+            ((rows[:, 1] - hour) / _HOUR_SCALE) ** 2
+            + ((rows[:, 2] - stay_h) / _STAY_SCALE_H) ** 2
+            + (np.log((rows[:, 3] + 0.01) / (kwh + 0.01)) / _LOG_REQUEST_SCALE) ** 2
+            + _OTHER_REQUEST * (abs(rows[:, 3] - kwh) > 0.005)
+            + _OTHER_STAY * (abs(rows[:, 2] - stay_h) > 0.1)
         )
-        count = min(_NEIGHBOURS, len(rows) // 4)
-        near = rows[np.argpartition(distances, count)[:count]] if count else rows[:0]
-        padding = _NEIGHBOURS - count
-        self._stays_h[charger] = np.append(near[:, 4], np.full(padding, stay_h))
-        self._needs_kwh[charger] = np.sort(np.append(near[:, 5], np.full(padding, kwh)))
+        near = distances.argsort(kind="stable")[: min(_NEIGHBOURS, len(rows) // 4)]
+        word = np.tile([stay_h, kwh, _OTHER_REQUEST + _OTHER_STAY], (_NEIGHBOURS - near.size, 1))
+        found = np.vstack([np.column_stack([rows[near, 4:], distances[near]]), word])
+        stays_h, needs_kwh, distances = found[found[:, 1].argsort(kind="stable")].T
+        weights = np.exp((distances.min() - distances) / 2)
+        self._stays_h[charger], self._needs_kwh[charger] = stays_h, needs_kwh
+        self._weights[charger] = weights / weights.mean()
 
     def survival(self, chargers: Order, parked_h: Vector, ahead_h: Vector) -> Vector:
         """Return, by car and time ahead, the chance that the car is still there."""
-        left_h = self._stays_h[chargers] - parked_h[:, None]
-        staying = (left_h[:, None, :] > ahead_h[:, None]).sum(axis=2)
+        left_h, weights = self._stays_h[chargers] - parked_h[:, None], self._weights[chargers]
+        staying = ((left_h[:, None, :] > ahead_h[:, None]) * weights[:, None, :]).sum(axis=2)
+        present = ((left_h > 0) * weights).sum(axis=1, keepdims=True)
         # One imagined car that leaves at random keeps an overstayer worth something.
-        chances: Vector = (staying + np.exp(-ahead_h / _OVERSTAY_H)) / (
-            (left_h > 0).sum(axis=1)[:, None] + 1
-        )
+        chances: Vector = (staying + np.exp(-ahead_h / _OVERSTAY_H)) / (present + 1)
         return chances
 
     def wanted_kwh(self, chargers: Order, delivered_kwh: Vector) -> Vector:
         """Return a high guess at what each car still wants."""
         needs_kwh = self._needs_kwh[chargers]
-        met = (needs_kwh <= delivered_kwh[:, None]).sum(axis=1)
-        rank = (met + _NEED_QUANTILE * (_NEIGHBOURS - 1 - met)).round().astype(int)
-        guess_kwh = needs_kwh[np.arange(len(rank)), rank.clip(0, _NEIGHBOURS - 1)]
+        below = (self._weights[chargers] * (needs_kwh > delivered_kwh[:, None])).cumsum(axis=1)
+        rank = (below < _NEED_QUANTILE * below[:, -1:]).sum(axis=1)
+        guess_kwh = needs_kwh[np.arange(len(rank)), rank]
         wanted_kwh: Vector = np.maximum(guess_kwh - delivered_kwh, _LEAST_WANTED_KWH)
         return wanted_kwh
+
+    def under_half(self, chargers: Order, parked_h: Vector, delivered_kwh: Vector) -> Vector:
+        """Return the chance that each car has had less than half of what it needs."""
+        weights = self._weights[chargers] * (self._stays_h[chargers] > parked_h[:, None])
+        lacking = weights * (self._needs_kwh[chargers] > 2 * delivered_kwh[:, None])
+        chances: Vector = lacking.sum(axis=1) / (weights.sum(axis=1) + 1e-9)
+        return chances
