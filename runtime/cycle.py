@@ -149,6 +149,8 @@ class Cycle(Stateful):
 
     def restart(self, lost_s: float) -> None:
         """Carry on after a stop, through which the equipment stood at its safe action."""
+        if self.observation:
+            self.observation = self._plant.restarted(self.observation)
         self.applied, self._gap = self._plant.safe(self.observation), True
         self.combiner.forgive()
         self.combiner.interrupt(lost_s)

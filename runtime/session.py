@@ -65,6 +65,8 @@ class Session:
             self._journal.begin(self._cycle)
             if not wiring.clock.lockstep:
                 self._reloader = stack.enter_context(closing(Reloader(site)))
+            if wiring.realtime:  # last, so that no other thread or process inherits it
+                stack.enter_context(wiring.realtime)
             self._cleanup = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -112,6 +114,8 @@ class Session:
 
     def summary(self) -> Summary:
         summary = self._totals.summary(self._outcome(), self._budget(), self._advisors.faults())
+        if self._wiring.realtime:
+            summary["realtime"] = self._wiring.realtime.granted
         return summary | self._journal.figures()
 
     def _wait(self, slot: int) -> Tick:

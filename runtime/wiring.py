@@ -12,6 +12,7 @@ from steadyhand.runtime.contracts import Driver, Equipment, Interlock, Simulator
 from steadyhand.runtime.emulation import PartlyEmulated, serve_devices, wire_devices
 from steadyhand.runtime.equipment import Devices, Observed, Simulated
 from steadyhand.runtime.faults import JumpingClock
+from steadyhand.runtime.realtime import Realtime, RealtimeSettings
 
 if TYPE_CHECKING:
     from steadyhand.runtime.site import Site
@@ -27,33 +28,46 @@ class Wiring:
     interlock: Interlock | None
     simulator: Simulator | None
     observing: bool = False
+    realtime: Realtime | None = None
+    """On the wall clock, what to hold while the loop runs."""
 
 
 def wire_up(site: "Site", *, real_time: bool, wire: bool, observe: bool) -> Wiring:
-    wiring = _devices(site, observe) if real_time and site.drivers else None
-    wiring = wiring or _simulator(site, real_time, wire)
+    realtime = (
+        Realtime(RealtimeSettings.model_construct(), site.settings.period) if real_time else None
+    )
+    wiring = _devices(site, realtime, observe) if realtime and site.drivers else None
+    wiring = wiring or _simulator(site, realtime, wire)
     if site.faults:
         wiring = replace(wiring, clock=JumpingClock(wiring.clock, site.faults))
     if not observe:
         return wiring
     # With nothing sent, there is no handover to guard and no command to be disobeyed.
-    return Wiring(wiring.clock, lambda: Observed(wiring.connect()), None, wiring.simulator, True)
+    return replace(
+        wiring, connect=lambda: Observed(wiring.connect()), interlock=None, observing=True
+    )
 
 
-def _devices(site: "Site", observe: bool) -> Wiring:
-    connect = partial(_connect, site, observe)
-    return Wiring(RealClock(_period_ns(site)), connect, site.plant.interlock(instant=False), None)
+def _devices(site: "Site", realtime: Realtime, observe: bool) -> Wiring:
+    clock, interlock = _real_clock(site, realtime), site.plant.interlock(instant=False)
+    return Wiring(clock, partial(_connect, site, observe), interlock, None, realtime=realtime)
 
 
-def _simulator(site: "Site", real_time: bool, wire: bool) -> Wiring:
+def _simulator(site: "Site", realtime: Realtime | None, wire: bool) -> Wiring:
     simulator = site.make_simulator()
-    clock = (RealClock if real_time else VirtualClock)(_period_ns(site), simulator.start_time)
+    clock: Clock = VirtualClock(_period_ns(site), simulator.start_time)
+    if realtime:
+        clock = _real_clock(site, realtime, simulator.start_time)
     wire = wire or any(fault.device for fault in site.faults)  # they happen to emulated devices
     connect = partial(wire_devices if wire else _directly, site, simulator)
     interlock = None
     if wire or not simulator.instant:
         interlock = site.plant.interlock(instant=simulator.instant)
-    return Wiring(clock, connect, interlock, simulator)
+    return Wiring(clock, connect, interlock, simulator, realtime=realtime)
+
+
+def _real_clock(site: "Site", realtime: Realtime, start_time: float | None = None) -> RealClock:
+    return RealClock(_period_ns(site), start_time, spin_ns=realtime.spin_ns, idle=realtime.idle)
 
 
 def _period_ns(site: "Site") -> int:

@@ -60,3 +60,13 @@ def test_every_mistake_in_the_plant_is_named():
     with pytest.raises(steadyhand.InputError) as error:
         rig(overrides=mistakes, advisors=[])
     assert {problem.place for problem in error.value.problems} == set(mistakes)
+
+
+def test_a_restart_clears_the_latch(tmp_path):
+    records, recording = [], tmp_path / "run.sqlite"
+    with rig(advisors=[]).open(real_time=True, record=recording) as session:
+        session.simulator.lung.inner_cmh2o = 200
+        latched = [session.step() for _ in range(3)][-1].observation
+    rig(advisors=[]).run("100ms", record=recording, watch=records.append)
+    assert records[-1].observation.tick > latched.tick
+    assert (bool(latched["latch"]), bool(records[-1].observation["latch"])) == (True, False)
