@@ -252,6 +252,11 @@ class Site:
         if not (drivers and all(getattr(driver, "binds_parts", False) for driver in drivers)):
             return
         parts, bound = self.plant.readings.parts, set(self.device_names)
+        covered = {part for driver in drivers for part in getattr(driver, "also_binds", ())}
+        message = "another device reads this part too. Remove this one, or switch that off."
+        if twice := [Problem(part, message) for part in sorted(bound & covered)]:
+            raise InputError(*twice)
+        bound |= covered
         message = "this part of the plant has no device. Add one of this name."
         if unbound := [Problem(part, message) for part in parts if part not in bound]:
             raise InputError(*unbound)
