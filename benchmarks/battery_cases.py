@@ -11,7 +11,10 @@ from steadyhand.runtime.settings import parse_duration
 
 _TEMPLATE = Path(steadyhand.plugins.__file__).with_name("templates") / "battery.toml"
 YEAR = "8760h"
-HOSTILE = f"{Path(__file__).with_name('battery_advisors.py')}:Hostile"
+
+
+def advisor(name):
+    return f"{Path(__file__).with_name('battery_advisors.py')}:{name}"
 
 
 def _home(data, price, start):
@@ -49,7 +52,9 @@ def cases(data=None):
     }
 
 
-def load(overrides, **choices):
+def load(overrides, controller=None, **choices):
+    if controller:
+        overrides = overrides | {"controller.use": controller}
     return steadyhand.load(_TEMPLATE, overrides, **choices)
 
 

@@ -37,7 +37,9 @@ class Estimator:
             energy_kwh, power_kw = self._model.after(before.energy_kwh, applied_kw, ticks), 0.0
         else:
             energy_kwh = self._energy_kwh(before, percent / 100, power_kw, ticks)
-        astray = ticks and not stale and self._strays(percent / 100, power_kw, applied_kw)
+        astray = not (stale or before.battery_stale) and self._strays(
+            percent / 100, power_kw, applied_kw
+        )
         imports, exports, priced = self._market.ahead(readings.time)
         state = before._replace(
             energy_kwh=energy_kwh,

@@ -58,6 +58,12 @@ class Battery(Plant):
     ) -> Observation:
         return self._estimator.estimate(previous, readings, float(applied[0]))
 
+    def restarted(self, observation: Observation) -> Observation:
+        """What the battery did meanwhile is unknown, so its next readings stand by themselves."""
+        vector, where = observation.vector.copy(), self.observation.where
+        vector[where["battery_stale"]], vector[where["astray_s"]] = 1, 0
+        return Observation(self.observation, vector, observation.tick, observation.time)
+
     def project(self, observation: Observation, action: Action) -> Limited:
         state, power_kw, reason = State.of(observation), float(action[0]), None
         if state.battery_stale or state.grid_stale:
