@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NoReturn, TypeAlias
@@ -57,6 +58,10 @@ class Columns:
     def numbers(
         self, name: str, low: float = -math.inf, high: float = math.inf, *, optional: bool = False
     ) -> list[float | None]:
+        with suppress(ValueError):  # most columns are clean, and need no look at each cell
+            clean = list(map(float, self._cells[name]))
+            if math.isfinite(sum(clean)) and low <= min(clean) and max(clean) <= high:
+                return [*clean]
         with_commas = [cell for cell in self._cells[name] if "," in cell]
         unclear = self._separator != ";" and all(map(_THOUSANDS.fullmatch, with_commas))
         numbers: list[float | None] = [None] * len(self._places)

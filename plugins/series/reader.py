@@ -1,6 +1,7 @@
 """Reads a file into a `Series`. Whatever could be meant two ways is refused, by its row."""
 
 from datetime import datetime, tzinfo
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,11 @@ _NEW_RHYTHM_ROWS = 6  # this many equal steps are a change of resolution, and no
 
 def read_series(source: Source, quantity: Quantity, site_zone: tzinfo) -> Series:
     """Return the series in the quantity's own unit, or raise an `InputError`."""
-    text = read_text(source.file)
+    return _parsed(read_text(source.file), source, quantity, site_zone)
+
+
+@lru_cache(maxsize=4)  # a site's plant and its simulator each ask for the same few files
+def _parsed(text: str, source: Source, quantity: Quantity, site_zone: tzinfo) -> Series:
     if text.lstrip().startswith("{"):
         sheet = nord_pool_sheet(source.file, text)
     else:

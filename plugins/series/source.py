@@ -54,6 +54,9 @@ class Source(Section):
         None, description="Shifts the series in time, so that its first row falls here."
     )
 
+    def __hash__(self) -> int:
+        return hash((self.file, self.column))
+
 
 def read_source(value: object, info: ValidationInfo) -> Source:
     if isinstance(value, str | Path):

@@ -12,19 +12,22 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from steadyhand.plugins.plants.garage.plant import Garage
+from steadyhand.simulators.garage.bill import Bill
 from steadyhand.simulators.garage.visits import Visit
 
 
-def least_cost(garage: Garage, visits: Iterable[Visit], start_time: float, end_s: float) -> float:
+def least_cost(
+    garage: Garage, bill: Bill, visits: Iterable[Visit], start_time: float, end_s: float
+) -> float:
     begun = takewhile(lambda visit: visit.arrival_s < end_s, visits)
     # Cars still plugged in at the end incur no penalty, so at a positive price they get nothing.
     cars = [visit for visit in begun if visit.departure_s <= end_s]
     if not cars:
         return 0.0
     minutes_s = np.arange(0, end_s, max(60, garage.context.period_s))
-    prices = np.array([garage.price_at(start_time + minute_s) for minute_s in minutes_s.tolist()])
+    rates = np.array([bill.marginal(start_time + minute_s) for minute_s in minutes_s.tolist()])
     stays_s = np.array([(car.arrival_s, car.departure_s) for car in cars])
-    edges_s = np.unique([*stays_s.ravel(), *minutes_s[1:][np.diff(prices) != 0]])
+    edges_s = np.unique([*stays_s.ravel(), *minutes_s[1:][np.diff(rates, axis=0).any(axis=1)]])
     hours = np.diff(edges_s) / 3600
 
     spans = [np.arange(first, last) for first, last in edges_s.searchsorted(stays_s)]
@@ -38,12 +41,17 @@ def least_cost(garage: Garage, visits: Iterable[Visit], start_time: float, end_s
     limits = sparse.coo_array((terms.data, (row, terms.col)), shape=(used.size, car.size))
 
     penalty, needs_kwh = garage.settings.unmet_penalty_per_kwh, [c.need_kwh for c in cars]
-    price = prices[minutes_s.searchsorted(edges_s[interval], side="right") - 1]
+    price, spare_kw, discount = rates[minutes_s.searchsorted(edges_s[:-1], side="right") - 1].T
+    # A further variable for each interval with spare solar: the kWh of it that cars take.
+    sunny = np.flatnonzero(spare_kw * discount > 0)
+    taken = sparse.coo_array((kwh_per_a, (interval, np.arange(car.size))), (hours.size, car.size))
+    solar = [-taken.tocsr()[sunny], sparse.identity(sunny.size)]
+    most = np.append(garage.action.high[port], (spare_kw * hours)[sunny])
     result = linprog(
-        (price - penalty) * kwh_per_a,
-        A_ub=sparse.vstack([needs, limits]),
-        b_ub=np.append(needs_kwh, np.ones(used.size)),
-        bounds=np.stack([np.zeros(car.size), garage.action.high[port]], axis=1),
+        np.append((price[interval] - penalty) * kwh_per_a, -discount[sunny]),
+        A_ub=sparse.bmat([[needs, None], [limits, None], solar]),
+        b_ub=np.concatenate([needs_kwh, np.ones(used.size), np.zeros(sunny.size)]),
+        bounds=np.stack([0 * most, most], axis=1),
     )
     if not result.success:
         raise RuntimeError(f"no hindsight optimum was found: {result.message}")

@@ -12,6 +12,7 @@ from steadyhand.plugins.plants.garage.plant import Garage
 from steadyhand.runtime.contracts import Outcome, Plant, Simulator
 from steadyhand.runtime.problems import InputError, Problem, suggest
 from steadyhand.runtime.spaces import Action, Vector
+from steadyhand.simulators.garage.bill import Bill
 from steadyhand.simulators.garage.breakers import Breakers
 from steadyhand.simulators.garage.cars import Cars
 from steadyhand.simulators.garage.visits import SimulatorSettings, Timetable, Visit
@@ -29,7 +30,8 @@ class GarageSimulator(Simulator):
 
     def __init__(self, plant: Garage, settings: SimulatorSettings) -> None:
         self._garage = plant
-        self.timetable = Timetable(plant, settings)
+        self._bill = Bill(plant)
+        self.timetable = Timetable(plant, settings, self._bill.supply.start)
         self.start_time = self.timetable.start_time
         self.duration_s = min(_DEFAULT_S, _DEFAULT_TICKS * plant.context.period_s)
         self.instant = settings.cars == "ideal"
@@ -40,7 +42,7 @@ class GarageSimulator(Simulator):
         """The latest visits that have ended, each with the energy that it lacked."""
         self._most_kw = self.cars.kw_per_a * plant.action.high
         self._present: dict[int, Visit] = {}
-        self._now_s = self._bill = self._needed_kwh = self._unmet_kwh = 0.0
+        self._now_s = self._needed_kwh = self._unmet_kwh = 0.0
         self._next_departure_s = math.inf
         self._pauses = self._arrivals = self._under_half = 0
         self._judged = b""
@@ -55,6 +57,9 @@ class GarageSimulator(Simulator):
         self._meters[:] = 0
         for circuit, amperes in settings.other_load_a.items():
             self.set_other_load(circuit, amperes)
+        self._loaded_circuit = settings.other_load_on
+        if self._loaded_circuit:
+            self._follow_other_load(self._loaded_circuit)
 
     def set_other_load(self, circuit: str, amperes: ArrayLike) -> None:
         """From now on, a circuit also feeds this load, at unity power factor."""
@@ -73,6 +78,8 @@ class GarageSimulator(Simulator):
     def advance(self, elapsed_s: float) -> None:
         while True:
             self._come_and_go()
+            if self._loaded_circuit:
+                self._follow_other_load(self._loaded_circuit)
             self._respond()
             if self._now_s >= elapsed_s - _SOON_S:
                 return
@@ -80,11 +87,9 @@ class GarageSimulator(Simulator):
             until_s = min(until_s, self._coming.arrival_s if self._coming else math.inf)
             if not self.instant:
                 until_s = min(until_s, float(self.cars.due_s.min()))
-            step_kwh = self.cars.charge((until_s - self._now_s) / 3600)
+            step_kwh = self.cars.charge(hours := (until_s - self._now_s) / 3600)
             self._reports.energy_kwh[:] += step_kwh
-            self._bill += self._garage.price_at(self.start_time + self._now_s) * float(
-                step_kwh.sum()
-            )
+            self._bill.add(self.start_time + self._now_s, float(step_kwh.sum()), hours)
             self._now_s = until_s
 
     def read(self) -> Vector:
@@ -105,11 +110,11 @@ class GarageSimulator(Simulator):
             "pauses": self._pauses,
             "cars": self._arrivals,
             "cars_under_half": self._under_half,
-            "bill": self._bill,
+            **self._bill.figures(),
             "peak_load": self.breakers.peak_load,
         }
         penalty = self._garage.settings.unmet_penalty_per_kwh * self._unmet_kwh
-        return Outcome(self._bill + penalty, self.breakers.violations, figures)
+        return Outcome(self._bill.cost + penalty, self.breakers.violations, figures)
 
     def reload(self, plant: Plant) -> None:
         assert isinstance(plant, Garage)
@@ -119,7 +124,11 @@ class GarageSimulator(Simulator):
         from steadyhand.simulators.garage.hindsight import least_cost
 
         visits = self.timetable.visits(deepcopy(self._visit_rng), self._most_kw)
-        return least_cost(self._garage, visits, self.start_time, duration_s)
+        return least_cost(self._garage, self._bill, visits, self.start_time, duration_s)
+
+    def _follow_other_load(self, circuit: str) -> None:
+        load_kw = self._bill.supply.value("other_load", self.start_time + self._now_s)
+        self.set_other_load(circuit, 1000 * load_kw / 3 / self._garage.settings.line_to_neutral_v)
 
     def _respond(self) -> None:
         self.cars.respond(self._now_s)

@@ -42,7 +42,9 @@ class SimulatorSettings(Section):
         None, description="Real charges to replay, as CSV or ACN-Data's JSON. Default: generated."
     )
     start: Moment | None = Field(
-        None, description="When the run starts. Default: the first record's day, or a June Monday."
+        None,
+        description="When the run starts. Default: the first record's day, the start of the "
+        "plant's series, or a June Monday.",
     )
     end: Moment | None = Field(None, description="No car comes from this time on.")
     cars: Literal["realistic", "ideal"] = Field(
@@ -53,6 +55,9 @@ class SimulatorSettings(Section):
     busy: Positive = Field(1, le=20, description="Multiplies the number of generated cars.")
     other_load_a: dict[str, NonNegative | tuple[NonNegative, NonNegative, NonNegative]] = Field(
         {}, description="By circuit: load that is not the chargers', on each line or by line."
+    )
+    other_load_on: str | None = Field(
+        None, description="The circuit that carries the plant's `other_load`, evenly on its lines."
     )
     parked: int = Field(
         0,
@@ -74,13 +79,17 @@ class Visit:
 
 
 class Timetable:
-    def __init__(self, garage: Garage, settings: SimulatorSettings) -> None:
+    def __init__(
+        self, garage: Garage, settings: SimulatorSettings, earliest: float = -math.inf
+    ) -> None:
+        """Generated cars begin at `earliest` if that is finite: the site's series have begun."""
         self._garage = garage
         self._settings = settings
         self._ports = {name: port for port, name in enumerate(garage.chargers)}
         zone = garage.context.timezone
         self._records = settings.sessions.charges(zone) if settings.sessions else None
-        start = settings.start or _GENERATED_START
+        begun = datetime.fromtimestamp(earliest, zone) if math.isfinite(earliest) else None
+        start = settings.start or begun or _GENERATED_START
         if self._records and not settings.start:
             start = _moment(datetime.fromtimestamp(self._records[0].arrival, zone).date())
         self.start_time = self._unix(start)

@@ -40,7 +40,8 @@ class GaragePlanner(Policy):
         self._discount_per_h = settings.discount_per_h
         self._history = settings.history.charges(plant.context.timezone) if settings.history else []
         self._habits = Habits(len(plant.chargers))
-        self._programme = Programme(plant.grid, 2 + _HOURS)
+        kw_per_a = None if plant.settings.solar is None else plant.estimator.kw_per_a
+        self._programme = Programme(plant.grid, 2 + _HOURS, kw_per_a)
         self._met = np.full((4, len(plant.chargers)), np.nan)
         self._situation = b""
         self._pilots = plant.action.low
@@ -63,11 +64,16 @@ class GaragePlanner(Policy):
             return garage.action.low
         starts_s, hours = _blocks(observation.time)
         ahead_h = (starts_s - observation.time) / 3600 + hours / 2
-        prices = [garage.price_at(observation.time + 3600 * ahead) for ahead in ahead_h.tolist()]
-        margin = garage.settings.unmet_penalty_per_kwh - np.array(prices)
+        outlook = garage.outlook(observation, starts_s, hours)
+        margin = garage.settings.unmet_penalty_per_kwh - outlook.price
+        patience = 1 - self._discount_per_h * ahead_h
         worth = np.zeros((ports.wanting.size, hours.size))
         worth[cars] = self._habits.survival(cars, ports.parked_h[cars], ahead_h)
-        worth *= np.outer(ports.kw_per_a, margin * (1 - self._discount_per_h * ahead_h))
+        spare = None
+        if garage.settings.solar is not None:
+            spare_worth = outlook.spare_discount * patience * worth[cars].mean(axis=0)
+            spare = (spare_worth, outlook.spare_kw * hours)
+        worth *= np.outer(ports.kw_per_a, margin * patience)
         worth[ports.pilot_a > 0, 0] *= _KEEP_CHARGING
 
         ceiling_a, wanted_ah = np.zeros_like(ports.ceiling_a), np.zeros_like(ports.ceiling_a)
@@ -76,7 +82,7 @@ class GaragePlanner(Policy):
             self._habits.wanted_kwh(cars, ports.delivered_kwh[cars]) / ports.kw_per_a[cars]
         )
         free = observation["headroom"] - garage.grid.shares @ (ports.reserved_a * (ceiling_a == 0))
-        plan_ah = self._programme.solve(worth, ceiling_a, wanted_ah, free.clip(0), hours)
+        plan_ah = self._programme.solve(worth, ceiling_a, wanted_ah, free.clip(0), hours, spare)
         return self._round(observation, plan_ah[:, 0].clip(0) / hours[0], worth[:, 0])
 
     def observe(self, transition: Transition) -> None:

@@ -4,7 +4,8 @@
     with x_ik ≤ ceiling_i·d_k,   Σ_k x_ik ≤ wanted_i,   G·x_k ≤ free·d_k
 
 In these units the matrix never changes, only costs and bounds. Chargers wired alike are summed
-first, so that each limit has a few terms and not one for every charger.
+first, so that each limit has a few terms and not one for every charger. With solar, each block
+also has a column for the spare kWh that it uses, which are no more than its cars take.
 """
 
 import numpy as np
@@ -15,26 +16,39 @@ from steadyhand.runtime.spaces import Vector
 
 
 class Programme:
-    def __init__(self, grid: Grid, blocks: int) -> None:
+    def __init__(self, grid: Grid, blocks: int, kw_per_a: Vector | None = None) -> None:
         cars, groups = grid.wiring_of.size, grid.wirings.shape[1]
         self._scale = grid.wirings.max(axis=1).clip(1e-9)  # keeps the rows near 1, in amperes
         self._shape = (cars, blocks)
         own = np.arange(cars * blocks).reshape(cars, blocks)
-        summed = own.size + np.arange(groups * blocks).reshape(groups, blocks)
+        solar = own.size + np.arange(0 if kw_per_a is None else blocks)
+        summed = own.size + solar.size + np.arange(groups * blocks).reshape(groups, blocks)
         rows: list[Row] = [(columns, np.ones(blocks)) for columns in own]
         for row in grid.wirings / self._scale[:, None]:
             rows += [(columns, row[row > 0]) for columns in summed[row > 0].T]
-        self._nothing, self._no_floor = np.zeros(own.size), np.full(len(rows), -np.inf)
+        if kw_per_a is not None:
+            rows += [([solar[k], *own[:, k]], [1, *-kw_per_a]) for k in range(blocks)]
+        self._nothing = np.zeros(own.size + solar.size)
+        self._no_floor = np.full(len(rows), -np.inf)
         for group in range(groups):
             for columns, total in zip(own[grid.wiring_of == group].T, summed[group], strict=True):
                 rows.append((np.append(columns, total), np.append(np.ones(len(columns)), -1)))
-        self._programme = WarmProgramme(own.size + summed.size, rows)
+        self._programme = WarmProgramme(own.size + solar.size + summed.size, rows)
 
     def solve(
-        self, worth: Vector, ceiling_a: Vector, wanted_ah: Vector, free: Vector, hours: Vector
+        self,
+        worth: Vector,
+        ceiling_a: Vector,
+        wanted_ah: Vector,
+        free: Vector,
+        hours: Vector,
+        spare: tuple[Vector, Vector] | None = None,
     ) -> Vector:
-        """Return ampere-hours by car and block."""
-        bounds = (self._nothing, np.outer(ceiling_a, hours).ravel())
+        """Return ampere-hours by car and block. `spare` is solar's worth and kWh, by block."""
+        gains, most = worth.ravel(), np.outer(ceiling_a, hours).ravel()
         limits = np.append(wanted_ah, np.outer(free / self._scale, hours))
-        values = self._programme.minimise(-worth.ravel(), bounds, (self._no_floor, limits))
+        if spare:
+            gains, most = np.append(gains, spare[0]), np.append(most, spare[1])
+            limits = np.append(limits, np.zeros(hours.size))
+        values = self._programme.minimise(-gains, (self._nothing, most), (self._no_floor, limits))
         return np.array(values[: worth.size]).reshape(self._shape)

@@ -17,6 +17,7 @@ import numpy as np
 
 from steadyhand.plugins.plants.garage.imagined import power_kw
 from steadyhand.plugins.plants.garage.shadow import Shadow
+from steadyhand.plugins.plants.garage.supply import mean_price
 from steadyhand.plugins.plants.garage.trial import GarageTrial
 from steadyhand.runtime.accounts import Account, Exposure, Statement, Terms, Trial
 from steadyhand.runtime.contracts import Policy
@@ -38,7 +39,7 @@ class GarageAccount(Account):
         self._controller = controller
         self._penalty = garage.settings.unmet_penalty_per_kwh
         self._tick_h = garage.context.period_s / 3600
-        self._lowest_price, highest_price = garage.settings.price_bounds
+        self._lowest_price, highest_price = garage.price_bounds
         if self._penalty < (least := (1 + terms.allowance) * highest_price):
             raise InputError(
                 Problem(
@@ -76,9 +77,11 @@ class GarageAccount(Account):
     def exposure(self, observation: Observation, action: Action) -> Exposure:
         step_kwh = power_kw(observation, action) * self._tick_h
         ahead_kwh = float(np.maximum(step_kwh - self._behind_kwh, 0).sum())
-        price, shadow_kwh = float(observation["price"]), float(self._coming_kwh.sum())
+        real_kwh, shadow_kwh = float(step_kwh.sum()), float(self._coming_kwh.sum())
+        price = mean_price(observation, shadow_kwh, self._tick_h)
+        dearer = mean_price(observation, real_kwh, self._tick_h) - price
         return Exposure(
-            excess=(self._penalty - price) * (shadow_kwh - float(step_kwh.sum())),
+            excess=(self._penalty - price) * (shadow_kwh - real_kwh) + dearer * real_kwh,
             reserve=(self._penalty - self._lowest_price) * ahead_kwh,
             basis=price * shadow_kwh,
         )

@@ -11,6 +11,7 @@ from steadyhand.plugins.plants.garage.limits import terminal_count, terminal_kv
 from steadyhand.plugins.plants.garage.meters import Meters
 from steadyhand.plugins.plants.garage.room import Grid, Room
 from steadyhand.plugins.plants.garage.settings import GarageSettings
+from steadyhand.plugins.plants.garage.supply import Supply
 from steadyhand.runtime.contracts import Context
 from steadyhand.runtime.spaces import Action, Field, Layout, Observation, Readings, Vector
 
@@ -32,7 +33,10 @@ def is_blind(faults: Vector) -> Mask:
 
 
 class Estimator:
-    def __init__(self, context: Context, settings: GarageSettings, grid: Grid) -> None:
+    def __init__(
+        self, context: Context, settings: GarageSettings, grid: Grid, supply: Supply
+    ) -> None:
+        self._supply = supply
         self._context = context
         self._settings = settings
         self._grid = grid
@@ -40,6 +44,7 @@ class Estimator:
         rows = [f"{limit.name} #{row}" for row, limit in enumerate(grid.row_limits)]
         read = fields_of(Reports, tuple(settings.chargers))
         observed = fields_of(Ports, tuple(settings.chargers)) + shared_fields(rows)
+        observed += supply.fields()
         if self.meters:
             read += self.meters.reading_fields()
             observed += self.meters.observation_fields()
@@ -74,7 +79,11 @@ class Estimator:
         self._reserve(ports, reports, heard)
         where = self.layout.where
         if math.isnan(price := readings["price"]):
-            price = self._settings.price.at(readings.time, self._context.timezone)
+            price = self._supply.prices.at(readings.time)
+        if self._supply.has_rates:
+            price, rates = self._supply.rates(readings.time, price)
+            for name, rate in zip(rates._fields, rates, strict=True):
+                vector[where[name]] = rate
         vector[where["price"]] = price
         vector[where["headroom"]] = 1.0
         if meters := self.meters:

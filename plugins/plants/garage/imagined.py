@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from steadyhand.plugins.plants.garage.fields import Ports
+from steadyhand.plugins.plants.garage.supply import mean_price
 from steadyhand.runtime.spaces import Action, Observation, Vector
 from steadyhand.runtime.state import State
 
@@ -92,10 +93,12 @@ class Imagined:
     def charge(self, need_kwh: Vector, ticks: int) -> float:
         """Let `ticks` pass, and return the energy delivered."""
         step_kwh = self.coming_kwh(need_kwh, ticks)
-        worth = self._garage.settings.unmet_penalty_per_kwh - self.observation["price"]
+        total_kwh, hours = float(step_kwh.sum()), ticks * self._garage.context.period_s / 3600
+        price = mean_price(self.observation, total_kwh, hours)
+        worth = self._garage.settings.unmet_penalty_per_kwh - price
         self.energy_kwh, self.value = self.energy_kwh + step_kwh, self.value + worth * step_kwh
         self._last_kwh = self._last_kwh + step_kwh
-        return float(step_kwh.sum())
+        return total_kwh
 
 
 def power_kw(observation: Observation, pilots: Action) -> Vector:

@@ -15,6 +15,7 @@ from steadyhand.plugins.plants.garage.limits import Limit, limits_of
 from steadyhand.plugins.plants.garage.miswiring import Measured, miswired
 from steadyhand.plugins.plants.garage.room import Grid, Order, Room
 from steadyhand.plugins.plants.garage.settings import GarageSettings
+from steadyhand.plugins.plants.garage.supply import Outlook, Supply
 from steadyhand.plugins.plants.garage.tally import GarageTally
 from steadyhand.plugins.plants.garage.view import GarageView
 from steadyhand.runtime.accounts import Account, Terms
@@ -35,6 +36,12 @@ _LONGEST_STAY_S = 14 * 86400
 _MOST_KWH = 2000
 _PRICE_LASTS_S = 2 * 3600  # an hourly feed may miss one message
 _METER_LOST = "unreachable or frozen, so its circuit's chargers get their fallback. Check its link."
+_WITHOUT = {
+    "price": "advice is set aside and cost is counted at the last price",
+    "co2": "the last rate stands",
+    "solar": "it counts as nothing",
+    "other_load": "it counts as nothing",
+}
 _ALARMS: dict[int, str] = {
     Fault.STALE: "unreachable, so it is counted at the most that it may draw. Check its link.",
     Fault.DISOBEYS: "does not follow its pilot, so the others make room. Check charger and car.",
@@ -45,7 +52,7 @@ _ALARMS: dict[int, str] = {
 
 class Garage(Plant):
     Settings = GarageSettings
-    reloadable = ("price", "price_range")
+    reloadable = ("price", "price_range", "export_price", "solar", "other_load", "co2")
 
     def __init__(self, context: Context, settings: GarageSettings) -> None:
         self.context = context
@@ -53,7 +60,9 @@ class Garage(Plant):
         self.chargers = tuple(settings.chargers)
         self.limits = limits_of(settings)
         self.grid = Grid([charger.pilots_a for charger in settings.chargers.values()], self.limits)
-        self.estimator = Estimator(context, settings, self.grid)
+        self._supply = Supply(context, settings)
+        self.price_bounds = self._supply.bounds()
+        self.estimator = Estimator(context, settings, self.grid, self._supply)
         self.readings, self.observation = self.estimator.readings, self.estimator.layout
         pilot = Field("pilot_a", "A", "The most current that each car may draw.", self.chargers)
         self.action = ActionSpace(pilot, np.zeros(len(self.chargers)), self.grid.most_a)
@@ -97,7 +106,19 @@ class Garage(Plant):
         return _queue(len(self.chargers), turn)
 
     def price_at(self, time: float) -> float:
-        return self.settings.price.at(time, self.context.timezone)
+        """Return a tariff's price. A series is known only as it is published, through `outlook`."""
+        if not (tariff := self._supply.prices.tariff):
+            raise ValueError("the price is a series: ask outlook() what is known of it")
+        return tariff.at(time, self.context.timezone)
+
+    def outlook(self, observation: Observation, starts: Vector, hours: Vector) -> Outlook:
+        """Return what can be expected, at this observation, of spans that begin at Unix times."""
+        return self._supply.outlook(observation.time, starts, hours)
+
+    def bars_advice(self, observation: Observation) -> str | None:
+        if "price" in self._supply.run_out(observation.time):
+            return "the prices have run out"
+        return None
 
     def inputs(self) -> Sequence[Input]:
         """A driver's word holds for that car, and a price until its source falls silent."""
@@ -105,11 +126,12 @@ class Garage(Plant):
         return (
             Input("departure_time", "Leaves at", 0, _LONGEST_STAY_S, from_now=True, while_same=car),
             Input("requested_kwh", "Energy wanted", 0, _MOST_KWH, while_same=car),
-            Input("price", "Price", *self.settings.price_bounds, lasts_s=_PRICE_LASTS_S),
+            Input("price", "Price", *self._supply.price_range, lasts_s=_PRICE_LASTS_S),
         )
 
     def tally(self) -> Tally:
-        return GarageTally(self.limits, self.estimator.meters)
+        tick_h, co2_price = self.context.period_s / 3600, self.settings.co2_price_per_kg
+        return GarageTally(self.limits, self.estimator.meters, tick_h, co2_price)
 
     def view(self) -> GarageView:
         return GarageView(self.chargers, self.limits, bool(self.settings.meters))
@@ -126,6 +148,8 @@ class Garage(Plant):
         if meters := self.estimator.meters:
             lost = meters.lines(observation.vector).meter_stale[:, 0].nonzero()[0]
             alarms |= {meters.names[index]: _METER_LOST for index in lost}
+        for name in self._supply.run_out(observation.time):
+            alarms[name] = f"its series has run out, so {_WITHOUT[name]}. Add newer rows."
         return {name: message for name, message in alarms.items() if message}
 
     def miswired(self, measured: Measured) -> Mapping[str, str]:
@@ -142,7 +166,7 @@ class Garage(Plant):
             float(self.action.high @ self.estimator.kw_per_a),
             settings.cap_kw or math.inf,
         )
-        worth = settings.unmet_penalty_per_kwh - settings.price_bounds[0]
+        worth = settings.unmet_penalty_per_kwh - self.price_bounds[0]
         stake_kwh = min(2 * site_kw, 3 * len(self.chargers))
         return Terms(
             allowance=0.02,
@@ -172,7 +196,9 @@ class Garage(Plant):
                 "Other load takes from the headroom. When it rises, a limit can be passed until "
                 "the next tick has seen it and the cars have followed."
             )
-        if self.settings.price.has_demand_charge:
+        if not (tariff := self._supply.prices.tariff):
+            lines.append(self._supply.prices.coverage())
+        elif tariff.has_demand_charge:
             lines.append("The tariff's demand charge is not counted as cost. Bound it with cap_kw.")
         return lines
 

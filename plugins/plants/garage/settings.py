@@ -8,13 +8,13 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    PlainValidator,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from steadyhand.plugins.series.tariff import Tariff, read_tariff
+from steadyhand.plugins.series.prices import PriceSetting
+from steadyhand.plugins.series.source import NumberOrSeries
 from steadyhand.runtime.problems import suggest
 from steadyhand.runtime.settings import Duration, NonNegative, Number, Positive, Section
 
@@ -145,14 +145,28 @@ class GarageSettings(Section):
     line_to_neutral_v: Positive = Field(
         ge=50, le=1000, description="Such as 230, or 120 where 208 V lies between lines."
     )
-    price: Annotated[Tariff, PlainValidator(read_tariff)] = Field(
-        description="Per kWh: a number, a list of time-of-use schedules, or an ACN tariff file."
+    price: PriceSetting = Field(
+        description="Per kWh: a number, a list of time-of-use schedules, an ACN tariff file, or a "
+        "series."
     )
     price_range: tuple[Number, Number] | None = Field(
         None,
         description="The lowest and highest price that may be entered while the loop runs. "
         "Default: the tariff's.",
     )
+    solar: NumberOrSeries | None = Field(
+        None, description="On-site generation in kW, or a series. It never adds to the headroom."
+    )
+    other_load: NumberOrSeries | None = Field(
+        None, description="The site's other load in kW, or a series. It has first call on solar."
+    )
+    export_price: Number | None = Field(
+        None, description="What a kWh of spare solar earns if no car takes it. Default: the price."
+    )
+    co2: NumberOrSeries | None = Field(
+        None, description="The marginal CO2 rate in kg/kWh, or a series, with any forecasts in it."
+    )
+    co2_price_per_kg: NonNegative = Field(0, description="The weight on CO2, as a cost.")
     unmet_penalty_per_kwh: Positive = Field(
         description="What a kWh costs that a car wanted and left without. Above the highest price."
     )
@@ -170,6 +184,13 @@ class GarageSettings(Section):
         {}, max_length=100, description="Meters, by name. Other load takes from the chargers'."
     )
 
+    @field_validator("co2_price_per_kg")
+    @classmethod
+    def _has_a_rate(cls, weight: float, info: ValidationInfo) -> float:
+        if weight and info.data.get("co2", True) is None:
+            raise ValueError("there is no CO2 rate to weigh. Add `co2`.")
+        return weight
+
     @field_validator("meters")
     @classmethod
     def _stand_apart(cls, meters: dict[str, Meter], info: ValidationInfo) -> dict[str, Meter]:
@@ -184,9 +205,3 @@ class GarageSettings(Section):
         circuit = self.circuits[name]
         transformer_a = (circuit.transformer_kva or math.inf) * 1000 / (3 * self.line_to_neutral_v)
         return [min(limit_a, transformer_a) for limit_a in circuit.limit_a or [math.inf] * 3]
-
-    @property
-    def price_bounds(self) -> tuple[float, float]:
-        """The lowest and highest price that can be in force. The budget's reserve rests on them."""
-        prices = (self.price.lowest, self.price.highest, *(self.price_range or ()))
-        return min(prices), max(prices)

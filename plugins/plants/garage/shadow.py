@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from steadyhand.plugins.plants.garage.imagined import Imagined
+from steadyhand.plugins.plants.garage.supply import mean_price
 from steadyhand.runtime.accounts import Entry, Statement
 from steadyhand.runtime.contracts import Policy, Transition
 from steadyhand.runtime.spaces import Observation, Vector
@@ -220,7 +221,8 @@ class Shadow:
                 self._replay.next -= 1
 
     def _entry(self, span: Span) -> Entry:
-        price = float(span.scene["price"])
-        worth = self._garage.settings.unmet_penalty_per_kwh - price
-        shadow_kwh = span.shadow_kwh
-        return Entry(-worth * span.real_kwh, -worth * shadow_kwh, price * shadow_kwh, span.ticks)
+        penalty = self._garage.settings.unmet_penalty_per_kwh
+        hours, shadow_kwh = span.ticks * self._garage.context.period_s / 3600, span.shadow_kwh
+        price = mean_price(span.scene, shadow_kwh, hours)
+        cost = (mean_price(span.scene, span.real_kwh, hours) - penalty) * span.real_kwh
+        return Entry(cost, (price - penalty) * shadow_kwh, price * shadow_kwh, span.ticks)
