@@ -10,6 +10,7 @@ def steadyhand_plants() -> Offers:
     return {
         "battery": f"{_HERE}.plants.battery.plant:Battery",
         "garage": f"{_HERE}.plants.garage.plant:Garage",
+        "garage-battery": f"{_HERE}.plants.garage_battery:GarageBattery",
         "linear": f"{_HERE}.plants.linear.plant:Linear",
         "ventilator": f"{_HERE}.plants.ventilator.plant:Ventilator",
     }
@@ -18,6 +19,7 @@ def steadyhand_plants() -> Offers:
 @hookimpl
 def steadyhand_controllers() -> Offers:
     return {
+        "each": f"{_HERE}.controllers.each:Each",
         "earliest-deadline": f"{_HERE}.controllers.priority:EarliestDeadline",
         "fair-share": f"{_HERE}.controllers.fair_share:FairShare",
         "least-laxity": f"{_HERE}.controllers.priority:LeastLaxity",
@@ -33,6 +35,7 @@ def steadyhand_controllers() -> Offers:
 def steadyhand_advisors() -> Offers:
     return {
         "battery-planner": f"{_HERE}.advisors.battery_planner.planner:BatteryPlanner",
+        "each": f"{_HERE}.controllers.each:EachAdvisor",
         "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
         "iterative-learning": f"{_HERE}.advisors.ventilator.iterative:IterativeLearning",
         "lung-identifier": f"{_HERE}.advisors.ventilator.identifying:Identifying",
@@ -62,6 +65,7 @@ def steadyhand_templates() -> Offers:
     return {
         "battery": f"{_HERE}:templates/battery.toml",
         "garage": f"{_HERE}:templates/garage.toml",
+        "garage-battery": f"{_HERE}:templates/garage-battery.toml",
         "linear": f"{_HERE}:templates/linear.toml",
         "ventilator": f"{_HERE}:templates/ventilator.toml",
     }

@@ -26,7 +26,7 @@ class Trusted(Policy):
 
     def __init__(self, plant: Plant, controller: Any, rng: np.random.Generator) -> None:
         self._plant = plant
-        self._controller = controller
+        self.controller = controller
         call_optional(controller, "seed", rng)
         random = getattr(type(controller), "seed", Policy.seed) is not Policy.seed
         self._bits = rng.bit_generator if random else None
@@ -39,24 +39,24 @@ class Trusted(Policy):
         self.fault, self._learning_fault = self._learning_fault, None
         if self.fault is None:
             try:
-                return as_finite(self._controller.propose(observation), self._shape)
+                return as_finite(self.controller.propose(observation), self._shape)
             except Exception as error:
                 self.fault = f"the controller failed: {error!r}"
         return self._plant.safe(observation)
 
     def observe(self, transition: Transition) -> None:
         try:
-            call_optional(self._controller, "observe", transition)
+            call_optional(self.controller, "observe", transition)
         except Exception as error:
             self._learning_fault = f"the controller failed: {error!r}"
 
     def save(self) -> bytes:
         """A controller that takes a random stream has its place in that saved for it."""
-        data = call_optional(self._controller, "save") or b""
+        data = call_optional(self.controller, "save") or b""
         return json.dumps(self._bits.state).encode() + b"\n" + data if self._bits else data
 
     def restore(self, data: bytes) -> None:
         if self._bits:
             place, _, data = data.partition(b"\n")
             self._bits.state = json.loads(place)
-        call_optional(self._controller, "restore", data)
+        call_optional(self.controller, "restore", data)

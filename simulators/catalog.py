@@ -10,6 +10,7 @@ def steadyhand_simulators() -> Offers:
     return {
         "battery": f"{_HERE}.battery.simulator:BatterySimulator",
         "garage": f"{_HERE}.garage.simulator:GarageSimulator",
+        "garage-battery": f"{_HERE}.garage_battery:GarageBatterySimulator",
         "linear": f"{_HERE}.linear:LinearSimulator",
         "ventilator": f"{_HERE}.lung.simulator:LungSimulator",
     }
