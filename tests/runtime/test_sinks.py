@@ -1,12 +1,12 @@
 """Sinks get every tick in a process of their own, and orders come back as tick inputs."""
 
 import json
-import time
 
 import pytest
 
 import steadyhand
 from steadyhand.runtime.desk import Order
+from tests.stepping import step_until
 
 SINKS = """
 import json, time
@@ -56,13 +56,6 @@ def site_with(template, tmp_path):
         return steadyhand.load(template(plant), sinks | (overrides or {}), advisors=[])
 
     return load
-
-
-def step_until(session, done):
-    deadline = time.monotonic() + 60
-    while not done(record := session.step()):
-        assert time.monotonic() < deadline
-    return record
 
 
 def test_a_sink_gets_every_simulated_tick_with_events_and_the_last_summary(site_with, tmp_path):
