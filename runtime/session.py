@@ -113,6 +113,7 @@ class Session:
             self._reloader.request()
 
     def summary(self) -> Summary:
+        """Return the totals so far. Only after closing do they count every dropped record."""
         summary = self._totals.summary(self._outcome(), self._budget(), self._advisors.faults())
         if self._wiring.realtime:
             summary["realtime"] = self._wiring.realtime.granted

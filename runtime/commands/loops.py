@@ -41,7 +41,8 @@ def sim(
         assert session.simulator is not None
         duration_s = duration_s or session.simulator.duration_s
         with progress(site.name, duration_s) as watch:
-            summary = session.run(duration_s, watch)
+            session.run(duration_s, watch)
+    summary = session.summary()
     if hindsight:
         summary["hindsight_cost"] = site.hindsight(f"{summary['ticks'] * site.settings.period:f}s")
     print_summary(site.name, summary, as_json=as_json)
@@ -69,8 +70,8 @@ def run(
         _open(site, real_time=True, observe=observe, record=record is None or record) as session,
         notifying(site.settings.period) as notify,
     ):
-        summary = session.run(duration_s, Commentary(site.plant, notify) if observe else notify)
-    print_summary(site.name, summary, as_json=as_json)
+        session.run(duration_s, Commentary(site.plant, notify) if observe else notify)
+    print_summary(site.name, session.summary(), as_json=as_json)
 
 
 def _open(

@@ -185,6 +185,7 @@ class Recorder(Sink):
         database = self._database = connect(self._path, write=True)
         log_pages = min(1000, self._batch_bytes // number(database, "PRAGMA page_size"))
         database.execute(f"PRAGMA wal_autocheckpoint = {log_pages}")
+        database.execute("PRAGMA secure_delete = OFF")  # Debian's default writes each page again
         database.execute(f"PRAGMA journal_size_limit = {self._batch_bytes}")
         return database
 

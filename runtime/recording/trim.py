@@ -4,7 +4,7 @@ import sqlite3
 
 from steadyhand.runtime.recording.database import number
 
-_FULL_AT = 0.85  # the rest is for the log, and for what comes before the next trim
+_MOST_SPARE_BYTES = 50 * 10**6  # for the log, and for what comes before the next trim
 _SHARES = {"minutes": ("digest", 1 / 5), "events": ("message", 1 / 10)}
 _ROW_BYTES = 60
 _LATEST_OF_EACH_KIND = "SELECT max(c.id) FROM checkpoints c JOIN runs r ON r.id = run GROUP BY kind"
@@ -12,7 +12,8 @@ _LATEST_OF_EACH_KIND = "SELECT max(c.id) FROM checkpoints c JOIN runs r ON r.id 
 
 def trim(database: sqlite3.Connection, cap_bytes: int) -> None:
     """Delete the oldest data until the rest fits. The state that a restart needs always stays."""
-    if _used_bytes(database) <= _FULL_AT * cap_bytes:
+    full_bytes = cap_bytes - min(cap_bytes // 3, _MOST_SPARE_BYTES)
+    if _used_bytes(database) <= full_bytes:
         return
     for table, (text, share) in _SHARES.items():
         latest = f"SELECT {text} FROM {table} ORDER BY id DESC LIMIT 100"
@@ -22,7 +23,7 @@ def trim(database: sqlite3.Connection, cap_bytes: int) -> None:
         database.execute(f"DELETE FROM {table} WHERE id <= ?", (newest - kept,))
     _delete_before(database, number(database, "SELECT min(id) FROM minutes"))
     newest = number(database, "SELECT max(id) FROM minutes")
-    while _used_bytes(database) > _FULL_AT * cap_bytes:
+    while _used_bytes(database) > full_bytes:
         oldest = number(database, "SELECT min(minute) FROM ticks") or newest
         _delete_before(database, min(oldest + 1, newest))
         if oldest == newest:

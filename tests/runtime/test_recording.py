@@ -40,7 +40,7 @@ def test_the_cap_holds_and_the_oldest_ticks_go_first(template, tmp_path):
     site.simulate("3d", record=tmp_path / "run.db", watch=weigh)
     with Recording(tmp_path / "run.db") as recording:
         kept = [frame.tick.index for frame in recording.frames()]
-    assert 3e6 < max(sizes) <= 4e6
+    assert 2.5e6 < max(sizes) <= 4e6
     assert kept == list(range(kept[0], 4320))
     assert kept[0] > 0
     verdict = replay(tmp_path / "run.db")
@@ -64,9 +64,7 @@ def test_a_full_disk_costs_counted_records_and_no_control(template, tmp_path):
         kept = sum(1 for _ in recording.frames())
     assert (summary["ticks"], 0 < kept < 576) == (576, True)
     assert "cannot be written" in done.stderr
-    assert summary["dropped"]["recording"] > 0
-    with Recording(tmp_path / "run.db") as recording:
-        assert len(list(recording.minutes())) == kept
+    assert summary["dropped"]["recording"] == 576 - kept
 
 
 def test_a_stalled_disk_costs_counted_records_and_recording_then_goes_on(tmp_path):
