@@ -129,8 +129,7 @@ class Site:
         duration_s = _seconds(duration)
         with self.open(wire=wire, record=record) as session:
             assert session.simulator is not None
-            session.run(duration_s or session.simulator.duration_s, watch)
-        return session.summary()
+            return session.run(duration_s or session.simulator.duration_s, watch)
 
     def run(
         self,
@@ -143,8 +142,7 @@ class Site:
         """Run on the wall clock: the devices if the site lists any, or else its simulator."""
         duration_s = _seconds(duration)
         with self.open(real_time=True, observe=observe, record=record) as session:
-            session.run(duration_s, watch)
-        return session.summary()
+            return session.run(duration_s, watch)
 
     def hindsight(self, duration: str | None = None) -> float | None:
         """Return the least cost of the simulated run, had its whole future been known."""
