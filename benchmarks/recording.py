@@ -1,6 +1,6 @@
 """What recording and restarting cost: `python -m benchmarks.recording [PART ...]`.
 
-The parts are `tick`, `checkpoint`, `start` and `memory`. The last takes some minutes.
+The parts are `tick`, `checkpoint`, `reload`, `start` and `memory`. The last takes some minutes.
 """
 
 import statistics
@@ -114,6 +114,24 @@ def checkpoint(folder):
     )
 
 
+def reload(folder):
+    linear = steadyhand.load(steadyhand.init("linear", folder / "linear"), advisors=["lqr"])
+    garage = steadyhand.load(write_garage(folder))
+    for name, site in (("linear, 1 kHz", linear), ("54 chargers, 10 Hz", garage)):
+        with site.open(real_time=True, record=folder / f"{site.plant.action.low.size}.db") as loop:
+            while not loop.step().advice:
+                pass
+            before, began = loop.summary()["overruns"], time.monotonic()
+            for _ in range(5):
+                old = loop.site
+                loop.reload()
+                while loop.site is old:
+                    loop.step()
+            loop.step()
+            overruns, each_s = loop.summary()["overruns"] - before, (time.monotonic() - began) / 5
+        print(f"{name}: five reloads of {each_s:.2f} s each, with {overruns} overruns (target: 0)")
+
+
 def start(folder):
     """From launching the command to the first tick's command, on 54 chargers over Modbus."""
     (served := folder / "served").mkdir()
@@ -150,6 +168,6 @@ def memory(folder, ticks=1_000_000, pause=lambda: None):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["tick", "checkpoint", "start", "memory"]:
+    for part in sys.argv[1:] or ["tick", "checkpoint", "reload", "start", "memory"]:
         with tempfile.TemporaryDirectory() as name:
             globals()[part](Path(name))

@@ -23,6 +23,8 @@ class Chain(Combiner):
         self._failure: str | None = None
         self._dormant: dict[str, State] = {}
         """The state of each combiner that the site has stopped using, and its seconds lost."""
+        self._books_lost = False
+        """Whether state was ever lost. A combiner that has none may then not be new."""
 
     def settle(self, observation: Observation, transition: Transition | None) -> None:
         if self._failure:
@@ -34,8 +36,12 @@ class Chain(Combiner):
                 self._fail(name)
 
     def interrupt(self, lost_s: float) -> None:
-        for combiner in self._combiners.values():
-            call_optional(combiner, "interrupt", lost_s)
+        self._books_lost |= math.isinf(lost_s)
+        for name, combiner in self._combiners.items():
+            try:
+                call_optional(combiner, "interrupt", lost_s)
+            except Exception:
+                self._fail(name)
         self._dormant = {
             name: [state, earlier_s + lost_s] for name, (state, earlier_s) in self._dormant.items()
         }
@@ -43,17 +49,25 @@ class Chain(Combiner):
     def save(self) -> State:
         working = {} if self._failure else self._combiners
         states = {name: call_optional(combiner, "save") for name, combiner in working.items()}
-        return {"failure": self._failure, "active": states, "dormant": self._dormant}
+        return {
+            "failure": self._failure,
+            "books_lost": self._books_lost,
+            "active": states,
+            "dormant": self._dormant,
+        }
 
     def restore(self, state: State) -> None:
         """Books wait for a combiner that is out of use, so that leaving it out refills nothing."""
-        self._failure = state["failure"]
+        self._failure, self._books_lost = state["failure"], state["books_lost"]
         self._dormant = state["dormant"] | {n: [s, 0.0] for n, s in state["active"].items()}
-        for name in self._combiners.keys() & self._dormant.keys():
-            saved, lost_s = self._dormant.pop(name)
-            call_optional(self._combiners[name], "restore", saved)
-            if name not in state["active"]:
-                call_optional(self._combiners[name], "interrupt", lost_s)
+        for name, combiner in self._combiners.items():
+            if name in self._dormant:
+                saved, lost_s = self._dormant.pop(name)
+                call_optional(combiner, "restore", saved)
+                if name not in state["active"]:
+                    call_optional(combiner, "interrupt", lost_s)
+            elif self._books_lost:
+                call_optional(combiner, "interrupt", math.inf)
 
     def forgive(self) -> None:
         """After a restart a combiner that failed is tried again, but its books are lost."""

@@ -159,6 +159,8 @@ class Cycle(Stateful):
         self, observation: Observation, trusted: Action, advice: Sequence[Advice]
     ) -> tuple[Decision, Mode]:
         hold = self._desk.hold
+        if self._observing:  # what follows is another controller's doing, and is not to be booked
+            self.combiner.interrupt(0.0)
         if cause := _HELD if hold == "safe" else self._controller.fault:
             self.combiner.interrupt(0.0)
             return Decision(self._plant.safe(observation), False, cause), Mode.SAFE

@@ -144,6 +144,7 @@ class Keeper:
             self._sending = self._sending or self._parcels.pop(next(iter(self._parcels)))
             if call := next(self._sending, None):
                 outlet.call(*call)
+                outlet.exchange()  # which also lets a driver's thread have its turn
             else:
                 self._sending = None
             if time.monotonic_ns() >= deadline_ns:

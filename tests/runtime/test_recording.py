@@ -5,8 +5,10 @@ import io
 import json
 import resource
 import sqlite3
+import struct
 import subprocess
 import time
+import zlib
 from contextlib import closing
 
 import pytest
@@ -27,6 +29,29 @@ def test_run_records_in_the_state_directory_and_appends(command, template, monke
     with Recording(path) as recording:
         ticks = [len(list(recording.frames(run))) for run in recording.runs]
     assert ticks == [summary["ticks"] for summary in summaries]
+
+
+def test_format_1_can_be_read_from_its_description_alone(template, tmp_path):
+    """As docs/recording.md has it. Users' files must stay readable, so this never changes."""
+    records = []
+    site = steadyhand.load(template("linear"), advisors=["lqr"])
+    site.simulate("3ms", record=tmp_path / "run.db", watch=records.append)
+    with closing(sqlite3.connect(tmp_path / "run.db")) as database:
+        assert database.execute("PRAGMA user_version").fetchall() == [(1,)]
+        parts = database.execute("SELECT data FROM ticks ORDER BY minute, part")
+        stream = io.BytesIO(zlib.decompressobj().decompress(b"".join(part for (part,) in parts)))
+    for serial, record in enumerate(records):
+        text_bytes, count, *head = struct.unpack("<IIqqddqqdq", stream.read(72))
+        text = json.loads(stream.read(text_bytes))
+        floats = struct.unpack(f"<{count}d", stream.read(8 * count))
+        assert head[:4] == [serial, record.tick.index, record.tick.elapsed_s, record.tick.time]
+        assert (text["mode"], text["advice"]) == ("advised", [["lqr", True, {}]])
+        [advice] = record.advice
+        assert floats[: -len(text["budget"])] == (
+            *(*record.readings.vector, *record.observation.vector, *record.standing),
+            *(*record.trusted, *record.action, *record.applied),
+            *(*advice.action, *advice.trial_action),
+        )
 
 
 def test_the_cap_holds_and_the_oldest_ticks_go_first(template, tmp_path):
@@ -174,9 +199,11 @@ def test_a_sinks_settings_are_not_recorded(tmp_path):
 
 def test_observing_sends_nothing_and_shows_what_it_would(tmp_path):
     records = []
-    site = garage(site__period="10ms", simulator__cars="ideal")
+    site = garage(
+        site__period="10ms", simulator__cars="ideal", advisors={"twin": {"use": "fair-share"}}
+    )
     summary = site.run("100ms", observe=True, record=tmp_path / "run.db", watch=records.append)
     assert {record.mode for record in records} == {"observe"}
     assert records[-1].action.tolist() == [8] * 4
-    assert summary["plant"]["delivered_kwh"] == 0
+    assert summary["plant"]["delivered_kwh"] == summary["budget"]["worst_excess"] == 0
     assert replay(tmp_path / "run.db").difference is None
