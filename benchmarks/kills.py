@@ -12,11 +12,13 @@ import sys
 import tempfile
 import time
 from contextlib import closing
-from itertools import pairwise, product
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks import logged_chargers
 from benchmarks.logged_chargers import KW_PER_A, read_log
+from benchmarks.processes import COMMAND, eventually
 from steadyhand.runtime.recording.reader import Recording
 from steadyhand.runtime.recording.replay import replay
 
@@ -54,21 +56,24 @@ def start(folder):
     log, driver = folder / "chargers.log", logged_chargers.__file__
     bays = "".join(BAY.format(n=n, driver=driver, log=log) for n in range(BAYS))
     (folder / "site.toml").write_text(SITE + bays)
-    line = [Path(sys.executable).with_name("steadyhand"), "run", folder, "--record", "run.db"]
+    line = [COMMAND, "run", folder, "--record", "run.db"]
     return subprocess.Popen(line, cwd=folder, stderr=subprocess.DEVNULL)
 
 
 def kill_after(folder, wait):
-    """Start the loop, kill it once `wait` returns, and return the seconds not recorded."""
+    """Start the loop, kill it once `wait` returns, and return the seconds not recorded.
+
+    That is None if it was killed before its first command.
+    """
     earlier = len(read_log(folder / "chargers.log"))
     with start(folder) as loop:
         try:
-            wait()
+            wait(lambda: len(read_log(folder / "chargers.log")) > earlier)
             assert loop.poll() is None, "the loop ended by itself"
         finally:
             loop.kill()
     if not (rows := read_log(folder / "chargers.log")[earlier:]):
-        return 0.0
+        return None
     with closing(sqlite3.connect(folder / "run.db")) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     with Recording(folder / "run.db") as recording:
@@ -85,11 +90,11 @@ def judge(folder):
         withheld_kw = FULL_KW - KW_PER_A * sum(row[3 : 3 + BAYS])
         excess += hours * ((PENALTY - PRICE) * withheld_kw - ALLOWANCE * PRICE * FULL_KW)
         excess = max(excess, 0.0)
-    lives = {life for life, _ in owed}
+    lives = {tick: life for life, tick in owed}
     understated = 0.0
     with Recording(folder / "run.db") as recording:
-        for frame, life in product(recording.frames(), lives):
-            when, true_excess = owed.get((life, frame.tick.index), (0, 0))
+        for frame in recording.frames():
+            when, true_excess = owed[lives[frame.tick.index], frame.tick.index]
             if abs(when - frame.tick.time) < 0.5:
                 spent = 0.9 * STAKE - frame.budget["balance"]
                 understated = max(understated, true_excess - spent)
@@ -99,18 +104,27 @@ def judge(folder):
 def report(folder, lost_s):
     worst, understated = judge(folder)
     verdict = replay(folder / "run.db")
-    print(f"{len(lost_s)} kills; the recording passed SQLite's integrity check after each")
-    print(f"most lost by a kill: {max(lost_s):.2f} s (target: 2 s)")
+    running = [seconds for seconds in lost_s if seconds is not None]
+    print(f"{len(lost_s)} kills, {len(running)} of them after the first command")
+    print(f"most lost by a kill: {max(running):.2f} s (target: 2 s)")
     print(f"worst true excess over all restarts: {worst / STAKE:.3f} of the stake (target: 1)")
     print(f"most that the ledger ever understated it: {understated / STAKE:.1e} of the stake")
     print(f"{verdict.ticks} ticks replay the same; first difference: {verdict.difference}")
 
 
+def random_moment(rng, has_commanded):
+    """One in five falls during start-up. The rest fall in the three seconds after it."""
+    if rng.random() < 0.2:
+        time.sleep(rng.uniform(0.1, 1.0))
+    else:
+        eventually(has_commanded)
+        time.sleep(rng.uniform(0, 3))
+
+
 def main(count=100):
-    rng = random.Random(0)
+    wait = partial(random_moment, random.Random(0))
     with tempfile.TemporaryDirectory() as name:
-        waits = (lambda: time.sleep(rng.uniform(0.2, 4.0)) for _ in range(count))
-        report(Path(name), [kill_after(Path(name), wait) for wait in waits])
+        report(Path(name), [kill_after(Path(name), wait) for _ in range(count)])
 
 
 if __name__ == "__main__":

@@ -180,7 +180,7 @@ def test_the_promise_holds_across_kills(tmp_path):
     def advised_ticks():
         return sum(not any(row[3:7]) for row in read_log(tmp_path / "chargers.log"))
 
-    def wait():
+    def wait(_):
         goal, deadline = advised_ticks() + 30, time.monotonic() + 60
         while advised_ticks() < goal:
             assert time.monotonic() < deadline
