@@ -11,6 +11,7 @@ import numpy as np
 from steadyhand.plugins.plants.joined.sides import Side, join
 from steadyhand.runtime.accounts import Account, Entry, Exposure, Statement, Trial
 from steadyhand.runtime.spaces import Action, Layout, Observation
+from steadyhand.runtime.state import State
 
 
 class JoinedAccount(Account):
@@ -45,6 +46,9 @@ class JoinedAccount(Account):
     def resume(self, observation: Observation) -> bool:
         resumed = [account.resume(side.observation(observation)) for side, account in self._pairs]
         return all(resumed)
+
+    def restore(self, state: State) -> None:
+        super().restore(_owned(state, [side for side, _ in self._pairs]))
 
     def recovery(self, observation: Observation) -> Action:
         return np.concatenate(
@@ -84,3 +88,11 @@ class JoinedTrial(Trial):
         )
         self.observation = join(observation.layout, [trial.observation for _, trial in self._pairs])
         return gain
+
+    def restore(self, state: State) -> None:
+        super().restore(_owned(state, [side for side, _ in self._pairs]))
+
+
+def _owned(state: State, sides: Sequence[Side]) -> State:
+    halves = zip(("first", "second"), sides, strict=True)
+    return state | {key: side.own(state[key]) for key, side in halves}

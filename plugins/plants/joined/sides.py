@@ -6,6 +6,7 @@ import numpy as np
 
 from steadyhand.runtime.contracts import Plant, Transition
 from steadyhand.runtime.spaces import Action, Layout, Observation, Readings
+from steadyhand.runtime.state import State
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,14 @@ class Side:
     def transition(self, joined: Transition) -> Transition:
         before, after = self.observation(joined.before), self.observation(joined.after)
         return Transition(before, self.action(joined.applied), after, joined.gap)
+
+    def own(self, state: State) -> State:
+        """Give saved observations this plant's layout: a recording knows only the joined one."""
+        if isinstance(state, Observation):
+            return Observation(self.plant.observation, state.vector, state.tick, state.time)
+        if isinstance(state, dict):
+            return {key: self.own(value) for key, value in state.items()}
+        return [self.own(item) for item in state] if isinstance(state, list) else state
 
 
 def sides_of(plants: dict[str, Plant]) -> list[Side]:
