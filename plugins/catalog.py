@@ -77,4 +77,5 @@ def steadyhand_commands() -> Offers:
         "demo": f"{_HERE}.studies.demo:demo",
         "export": f"{_HERE}.studies.replays:export",
         "replay": f"{_HERE}.studies.replays:replay",
+        "report": f"{_HERE}.studies.report.command:report",
     }

@@ -16,8 +16,8 @@ function make(selector, ...children) {
 function amount(value, unit = "") {
   if (value == null) return "–";
   const size = Math.abs(value);
-  let options = { maximumFractionDigits: size >= 1000 ? 0 : size >= 10 ? 1 : 2 };
-  if (size < 1) options = { maximumSignificantDigits: 3, maximumFractionDigits: 6, roundingPriority: "lessPrecision" };
+  let options = { maximumFractionDigits: size >= 1000 ? 0 : size >= 10 ? 1 : size >= 1 ? 2 : 3 };
+  if (size < 0.001) options = { maximumFractionDigits: 5 };
   if (size >= 1e12) options = { notation: "scientific" };
   const space = unit && !/^[%/]/.test(unit) ? "\u00a0" : "";
   return value.toLocaleString("en", options).replace(/^-0$/, "0") + space + unit;
@@ -62,7 +62,7 @@ function drawCharts(container, { time, charts }, clock, { zoom = false } = {}) {
   const style = getComputedStyle(document.documentElement);
   const colour = (name) => style.getPropertyValue(`--${name}`).trim();
   const x = time.map((moment) => clock(moment) + (Math.floor((moment % 1) * 1000) / 1000).toFixed(3).slice(1));
-  const axis = { gridcolor: colour("track"), zerolinecolor: colour("line"), fixedrange: true };
+  const axis = { gridcolor: colour("track"), zerolinecolor: colour("line"), fixedrange: true, ticklabelstandoff: 3 };
   if (container.children.length !== charts.length) {
     container.querySelectorAll(".plot").forEach((plot) => Plotly.purge(plot));
     container.replaceChildren(...charts.map(() => make("figure", make("figcaption"), make("div.plot"))));
@@ -82,10 +82,11 @@ function drawCharts(container, { time, charts }, clock, { zoom = false } = {}) {
     }));
     const rule = { type: "line", xref: "paper", x0: 0, x1: 1, y0: limit, y1: limit, line: { color: colour("faint"), width: 1, dash: "dot" } };
     Plotly.react(figure.lastChild, traces, {
-      margin: { l: 36, r: 6, t: 6, b: 34 }, showlegend: false, hovermode: "x unified", dragmode: zoom && "zoom",
+      margin: { l: 36, r: 6, t: 6, b: 36 }, showlegend: false, hovermode: "x unified", dragmode: zoom && "zoom",
       font: { family: getComputedStyle(container).fontFamily, size: 11, color: colour("faint") },
       paper_bgcolor: colour("card"), plot_bgcolor: colour("card"),
-      xaxis: { ...axis, type: "date", fixedrange: !zoom }, yaxis: { ...axis, rangemode: "tozero", nticks: 5, automargin: true },
+      xaxis: { ...axis, type: "date", fixedrange: !zoom, tickangle: 0, nticks: Math.ceil(figure.clientWidth / 100) },
+      yaxis: { ...axis, rangemode: "tozero", nticks: 5, automargin: true },
       shapes: limit == null ? [] : [rule],
     }, { displayModeBar: false, responsive: true, showTips: false });
   });

@@ -53,7 +53,7 @@ def is_loopback(host: str) -> bool:
 
 def read_token(path: Path) -> bytes:
     try:
-        token = path.read_bytes().strip()
+        token = path.read_text("utf-8-sig", "replace").strip().encode()
     except OSError as error:
         message = f"cannot be read ({error.strerror}). Let Steadyhand's user read it."
         raise InputError(Problem("", message, str(path))) from None

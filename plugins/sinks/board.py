@@ -39,7 +39,7 @@ class Board(Sink):
             return "stalled"
         if self._frame.mode is Mode.SAFE and self._frame.hold != "safe":
             return "failed"
-        return "degraded" if self._frame.alarms else "ok"
+        return "degraded" if self.exhibit.alarms(self._frame) else "ok"
 
     def state(self) -> Data | None:
         """Return everything about the latest tick, or None before the first."""

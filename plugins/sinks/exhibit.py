@@ -8,7 +8,7 @@ import numpy as np
 
 from steadyhand.runtime.contracts import Plant
 from steadyhand.runtime.sinks.frames import Frame
-from steadyhand.runtime.spaces import Field
+from steadyhand.runtime.spaces import Field, Vector
 
 Data: TypeAlias = dict[str, Any]
 
@@ -35,6 +35,7 @@ class Exhibit:
         if rest := tuple(dict.fromkeys(p for p in (*devices, *enterable) if p not in listed)):
             self._panels[rest] = []
         self.parts = tuple(dict.fromkeys(part for parts in self._panels for part in parts))
+        self._heard_at = {part: [*plant.readings.positions(part).values()] for part in self.parts}
 
     def layout(self) -> Data:
         """Return what there is to show and to enter."""
@@ -62,12 +63,13 @@ class Exhibit:
 
     def figures(self, frame: Frame) -> Data:
         """Return the plant's state at one tick. What is not known is NaN or None."""
+        alarms = self.alarms(frame)
         states = self.view.states(frame.observation)
         parts: dict[str, Data] = {
             name: {
                 "name": name,
                 "state": states.get(name),
-                "alarm": frame.alarms.get(name),
+                "alarm": alarms.get(name),
                 "values": {},
             }
             for name in self.parts
@@ -85,7 +87,16 @@ class Exhibit:
                 for load in self.view.loads(frame.readings, frame.observation)
             ],
             "parts": list(parts.values()),
-            "alarms": [{"name": name, "text": text} for name, text in frame.alarms.items()],
+            "alarms": [{"name": name, "text": text} for name, text in alarms.items()],
+        }
+
+    def alarms(self, frame: Frame) -> dict[str, str]:
+        """A part with no reading at all is in trouble, even if its plant does not say so."""
+        known = np.isfinite(frame.readings.vector).tolist()
+        return dict(frame.alarms) | {
+            part: "nothing is heard from it. Check its link."
+            for part, positions in self._heard_at.items()
+            if positions and part not in frame.alarms and not any(known[at] for at in positions)
         }
 
     def values(self, field: Field, frame: Frame) -> list[float]:
@@ -102,7 +113,7 @@ class Exhibit:
         }
 
 
-def actions_of(frame: Frame) -> np.ndarray:
+def actions_of(frame: Frame) -> Vector:
     """Return three rows: the trusted action, the first advisor's, and the one applied."""
     advised = frame.advice[0].action if frame.advice else np.full_like(frame.trusted, np.nan)
     return np.stack([frame.trusted, advised, frame.applied])

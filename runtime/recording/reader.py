@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, closing
 from functools import lru_cache
 from pathlib import Path
@@ -83,9 +83,17 @@ class Recording:
         for run, digest in self._database.execute("SELECT run, digest FROM minutes ORDER BY id"):
             yield Minute(run, **json.loads(digest))
 
-    def events(self) -> Iterator[Event]:
-        query = "SELECT time, tick, level, source, message FROM events ORDER BY id"
-        return map(Event._make, self._database.execute(query))
+    def latest_minute(self) -> Minute | None:
+        """Return the last digest of any of `runs`."""
+        query = "SELECT run, digest FROM minutes WHERE run <= ? ORDER BY id DESC LIMIT 1"
+        row = self._database.execute(query, (self.runs[-1].id if self.runs else 0,)).fetchone()
+        return Minute(row[0], **json.loads(row[1])) if row else None
+
+    def events(self, runs: Container[int] | None = None) -> Iterator[Event]:
+        """Yield the events of the runs with these ids, or of all."""
+        query = "SELECT run, time, tick, level, source, message FROM events ORDER BY id"
+        rows = self._database.execute(query)
+        return (Event(*event) for run, *event in rows if runs is None or run in runs)
 
     def frames(self, run: Run | None = None, first_serial: int = 0) -> Iterator[Frame]:
         """Yield the ticks that are still kept, of one run or of all."""

@@ -102,6 +102,8 @@ class Recorder(Sink):
         self._start(settings.opening)
 
     def tick(self, frame: Frame) -> None:
+        if "limits" not in self._opening.site:
+            self._name_limits(frame)
         stream = self._stream
         if not (stream and stream.digest.continues(frame) and stream.size < self._batch_bytes):
             stream = self._stream = Stream(Digest(self._view, frame, self._last))
@@ -163,6 +165,13 @@ class Recorder(Sink):
         for name, path in opening.sources.items():
             with suppress(OSError):  # a replay then says which file it lacks
                 self._sources[name] = Path(path).read_bytes()
+
+    def _name_limits(self, frame: Frame) -> None:
+        """Say what a digest's `peak_loads` are shares of, and enter the run again with that."""
+        loads = self._view.loads(frame.readings, frame.observation)
+        limits = [(load.name, float(load.limit), load.unit) for load in loads]
+        self._opening.site.update(limits=limits, adds_up=self._view.adds_up)
+        self._run = None
 
     def _commit(self, also: Callable[[sqlite3.Connection, int], object] | None = None) -> None:
         try:

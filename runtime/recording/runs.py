@@ -70,10 +70,11 @@ class Opening:
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def enter(self, database: sqlite3.Connection) -> int:
-        """Add the run unless it is there, and return its id."""
+        """Add the run or bring it up to date, and return its id."""
         site = store_file(database, json.dumps(self.site).encode())
         database.execute(
-            "INSERT OR IGNORE INTO runs (token, kind, started, reloaded, site) VALUES (?,?,?,?,?)",
+            "INSERT INTO runs (token, kind, started, reloaded, site) VALUES (?,?,?,?,?) "
+            "ON CONFLICT (token) DO UPDATE SET site = excluded.site",
             (self.token, self.kind, self.started, self.reloaded, site),
         )
         return number(database, "SELECT id FROM runs WHERE token = ?", self.token)
@@ -93,7 +94,7 @@ class Run:
     """Whether it ended in good order. One that is still going has not."""
     summary: Summary | None
     site: Table
-    """What `describe` gave."""
+    """What `describe` gave and, once it has a tick, its view's `limits` and `adds_up`."""
 
     @property
     def name(self) -> str:

@@ -15,7 +15,7 @@ let lastTick = 0;
 
 const sentence = (text) => text.replace(/\.?$/, ".");
 
-function tilesOf(site, { cost, budget, advice, ticks, overruns, limit_violations, timing_us, values }) {
+function tilesOf({ cost, budget, advice, ticks, overruns, limit_violations, timing_us }) {
   const offered = advice.followed + advice.altered;
   return [
     { label: "Cost", value: amount(cost), note: "since the loop started" },
@@ -29,13 +29,13 @@ function tilesOf(site, { cost, budget, advice, ticks, overruns, limit_violations
     },
     { label: "Limits passed", value: amount(limit_violations), note: `in ${amount(ticks)} ticks`, tone: limit_violations ? "bad" : "" },
     { label: "Tick time, p99", value: duration(timing_us.tick_p99 / 1e6), note: `${amount(overruns)} overruns`, tone: overruns ? "warn" : "" },
-    ...site.fields.map(({ name, label, unit, description }) => ({ label, value: amount(values[name], unit), note: description })),
   ].filter(Boolean);
 }
 
 function showMode({ mode, reason, hold, tick }) {
   let [title, tone, cause] = MODES[mode] ?? [mode, "", ""];
-  if (reason) cause = sentence(`${mode === "advised" ? "Altered now" : "Cause"}: ${reason}`);
+  if (reason) cause = sentence(`Cause: ${reason}`);
+  if (reason && mode === "advised") title = "Following advice, with changes";
   if (hold) [title, tone] = [`Held in ${hold} mode`, tone === "bad" ? tone : "warn"];
   if (mode === "observe") cause = `Nothing is written to any device: “applied” is what would be. ${cause}`;
   if (requested && (requested.mode === hold || tick > requested.tick + 1)) requested = null;
@@ -81,6 +81,7 @@ class Dashboard {
     byId("plotted").hidden = parts.length < 2;
     const labels = site.inputs.filter(({ parts, low, high }) => !parts.length && low < high).map(({ label }) => label.toLowerCase());
     Object.assign(byId("enter"), { hidden: !labels.length, textContent: `Enter ${labels.join(", ")}` });
+    byId("readings").hidden = !site.fields.length && !labels.length;
     byId("enter").onclick = () => this.dialog.open(null, []);
   }
 
@@ -98,7 +99,8 @@ class Dashboard {
     showMode(state);
     byId("alarms").hidden = !state.alarms.length;
     byId("alarms").replaceChildren(...state.alarms.map(({ name, text }) => make("p", make("b", name), `: ${text}`)));
-    byId("tiles").replaceChildren(...tilesOf(this.site, state).map(tile));
+    byId("tiles").replaceChildren(...tilesOf(state).map(tile));
+    byId("values").replaceChildren(...this.site.fields.map((field) => valueRow(field, state.values[field.name])));
     byId("limits").hidden = !state.loads.length;
     byId("loads").replaceChildren(...state.loads.map(loadRow));
     for (const panel of [...this.panels, this.dialog]) panel.show(parts);

@@ -10,9 +10,14 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+function valueRow({ label, unit, description = "" }, value) {
+  const text = typeof value === "string" ? value : amount(value, unit);
+  return Object.assign(make("tr", make("td", label), make("td.number", text)), { title: description });
+}
+
 /** Return each column's label, unit, and how to read it from a part. */
 function columnsOf(site, panel) {
-  const actions = Object.entries(panel.commanded ? ACTIONS : {});
+  const actions = Object.entries(panel.commanded ? ACTIONS : {}).filter(([key]) => key !== "advised" || site.advisors.length);
   return [
     ...actions.map(([key, label]) => ({ label, unit: site.action.unit, kind: key, read: (part) => part[key] })),
     ...panel.fields.map((field, index) => ({
@@ -106,9 +111,8 @@ class PartDialog {
   show(parts) {
     this.parts = parts;
     const part = parts.get(this.name);
-    const row = (label, text) => make("tr", make("td.faint", label), make("td.number", text));
-    const rows = part ? this.columns.map(({ label, unit, read }) => row(label, amount(read(part), unit))) : [];
-    byId("part-values").replaceChildren(...(part ? [row("Status", statusOf(part))] : []), ...rows);
+    const columns = part ? [{ label: "Status", read: statusOf }, ...this.columns] : [];
+    byId("part-values").replaceChildren(...columns.map((column) => valueRow(column, column.read(part))));
     byId("part-alarm").textContent = part?.alarm ?? "";
   }
 

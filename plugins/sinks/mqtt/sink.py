@@ -11,7 +11,7 @@ from steadyhand.plugins.sinks.entries import Entries, TooFastError
 from steadyhand.plugins.sinks.exhibit import Data
 from steadyhand.plugins.sinks.mqtt.discovery import announcements
 from steadyhand.plugins.sinks.mqtt.settings import MqttSettings
-from steadyhand.plugins.sinks.mqtt.topics import Topics, slug
+from steadyhand.plugins.sinks.mqtt.topics import Topics, default_base
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.sinks.contract import Event, Link
 from steadyhand.runtime.sinks.frames import Frame
@@ -32,7 +32,7 @@ class Mqtt(Board):
 
         super().__init__(link)
         self._settings = settings
-        self._topics = topics = Topics(settings.topic or f"steadyhand/{slug(link.name)}")
+        self._topics = topics = Topics(settings.topic or default_base(link.name))
         self._layout = self.exhibit.layout()
         self._entries = Entries(link)
         self._inputs = {

@@ -10,8 +10,15 @@ def slug(name: str) -> str:
     """Return a plain name as it is. Any other gains a hash, so that two never share a topic."""
     if _PLAIN.fullmatch(name):
         return name
-    words = re.findall(r"[a-z0-9]+", name.lower()[:64])
-    return "-".join([*words, hashlib.sha256(name.encode()).hexdigest()[:6]])
+    return "-".join([*_words(name), hashlib.sha256(name.encode()).hexdigest()[:6]])
+
+
+def default_base(site: str) -> str:
+    return f"steadyhand/{'-'.join(_words(site)) if site.isascii() and _words(site) else slug(site)}"
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", name.lower()[:64])
 
 
 class Topics:

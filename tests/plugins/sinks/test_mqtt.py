@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from benchmarks.processes import Mosquitto, Running, eventually
-from steadyhand.plugins.sinks.mqtt.topics import slug
+from steadyhand.plugins.sinks.mqtt.topics import default_base, slug
 from tests.hostile_names import HOSTILE, write_site
 
 
@@ -155,3 +155,8 @@ def test_it_logs_in_and_says_goodbye(mosquitto, program, tmp_path):
 def test_any_name_is_one_level_of_its_own(name, other):
     assert re.fullmatch(r"[\w-]+", slug(name), re.ASCII)
     assert (slug(name) == slug(other)) == (name == other)
+
+
+def test_the_default_topic_is_the_sites_name():
+    assert default_base("North Depot") == "steadyhand/north-depot"
+    assert default_base("車庫 1") != default_base("倉庫 1")

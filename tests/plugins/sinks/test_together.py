@@ -1,0 +1,9 @@
+"""The load benchmark in short. Overruns are the benchmark's to judge, on a quiet machine."""
+
+from benchmarks.sinks import under_load
+
+
+def test_every_sink_serves_at_once(mosquitto, tmp_path):
+    summary, waits_s, scrapes, messages = under_load(tmp_path, 6, mosquitto)
+    assert set(summary["dropped"].values()) == {0}
+    assert min(len(waits_s), len(scrapes), messages) > 0
