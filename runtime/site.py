@@ -99,6 +99,7 @@ class Site:
         self.faults = tables.faults
         self.sinks = chooser.sinks(tables.sinks)
         self.recording = tables.recording
+        self.realtime = tables.realtime
         self.advisors: list[Brief] = []
         for name, section in tables.advisors.items():
             with problems.under(f"advisors.{name}"):

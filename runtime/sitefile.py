@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from steadyhand.runtime.faults import Fault
 from steadyhand.runtime.problems import InputError, Problem, suggest
+from steadyhand.runtime.realtime import RealtimeSettings
 from steadyhand.runtime.recording.places import RecordingSettings
 from steadyhand.runtime.settings import Duration, Section
 
@@ -58,6 +59,10 @@ class Sections(Section):
         description="Where runs are recorded.",
     )
     sinks: dict[str, Table] = Field({}, description="What shows or forwards the run, by name.")
+    realtime: RealtimeSettings = Field(
+        default_factory=RealtimeSettings.model_construct,
+        description="What the loop asks of the system, so as to wake on time.",
+    )
 
 
 def read_toml(path: Path) -> Table:

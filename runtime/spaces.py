@@ -119,11 +119,16 @@ class ActionSpace:
         self.high.setflags(write=False)
 
 
+def all_finite(array: Vector) -> bool:
+    """Several times faster than `.all()` on the short arrays of a fast loop."""
+    return 0 not in np.isfinite(array).tobytes()
+
+
 def as_finite(value: object, shape: tuple[int, ...]) -> Vector:
     """Return a policy's output as a new array, or raise a ValueError that says what is wrong."""
-    array = np.array(value, dtype=np.float64, ndmin=1)
+    array = np.array(value, np.float64, ndmin=1)
     if array.shape != shape:
         raise ValueError(f"it returned shape {array.shape} where {shape} is needed")
-    if not np.isfinite(array).all():
+    if not all_finite(array):
         raise ValueError("it returned NaN or infinity")
     return array

@@ -12,7 +12,7 @@ from steadyhand.runtime.contracts import Driver, Equipment, Interlock, Simulator
 from steadyhand.runtime.emulation import PartlyEmulated, serve_devices, wire_devices
 from steadyhand.runtime.equipment import Devices, Observed, Simulated
 from steadyhand.runtime.faults import JumpingClock
-from steadyhand.runtime.realtime import Realtime, RealtimeSettings
+from steadyhand.runtime.realtime import Realtime
 
 if TYPE_CHECKING:
     from steadyhand.runtime.site import Site
@@ -33,9 +33,7 @@ class Wiring:
 
 
 def wire_up(site: "Site", *, real_time: bool, wire: bool, observe: bool) -> Wiring:
-    realtime = (
-        Realtime(RealtimeSettings.model_construct(), site.settings.period) if real_time else None
-    )
+    realtime = Realtime(site.realtime, site.settings.period) if real_time else None
     wiring = _devices(site, realtime, observe) if realtime and site.drivers else None
     wiring = wiring or _simulator(site, realtime, wire)
     if site.faults:

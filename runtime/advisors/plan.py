@@ -3,16 +3,15 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from steadyhand.runtime.contracts import Advice
-from steadyhand.runtime.spaces import Vector
+from steadyhand.runtime.spaces import Vector, all_finite
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(NamedTuple):
     """One action for each tick from `tick` on."""
 
     tick: int
@@ -47,7 +46,7 @@ class ReplyFormat:
         if len(body) != 8 * (self._size + with_trial * self._plan_size):
             raise ValueError("its reply has the wrong length")
         values = np.frombuffer(body)
-        if not np.isfinite(values).all():
+        if not all_finite(values):
             raise ValueError("it returned NaN or infinity")
         extras = {name: values[at].reshape(shape) for name, (at, shape) in self._extras.items()}
         trial = values[self._size :].reshape(self._shape) if with_trial else None

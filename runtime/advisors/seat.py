@@ -85,7 +85,8 @@ class Seat:
             self._launch()
             if self._lockstep:
                 self.await_start(math.inf)
-        self._listen(0, State.IMPORTING, State.BUILDING, State.THINKING)
+        if self.state is not State.IDLE:
+            self._listen(0, State.IMPORTING, State.BUILDING, State.THINKING)
         self._deadline_ns = 0
         if self.state is State.IDLE and tick.index >= self._asked_tick + self._brief.process.every:
             self._request(tick, len(runs))

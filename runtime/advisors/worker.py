@@ -59,19 +59,22 @@ class Trajectory:
     def advise(self) -> tuple[bytes, bytes]:
         """Return the plan, one row for each coming tick, and the other arrays."""
         answer = self.advisor.propose(self._last)
-        arrays = answer if isinstance(answer, Mapping) else {"action": answer}
+        named = type(answer) is not np.ndarray and isinstance(answer, Mapping)
+        arrays = answer if named else {"action": answer}
         rows, size = self._plan_shape
         try:
             if rows > 1 and np.ndim(arrays["action"]) == 2:
                 plan = as_finite(arrays["action"], self._plan_shape).tobytes()
             else:
                 plan = as_finite(arrays["action"], (size,)).tobytes() * rows
-            extras = [as_finite(arrays[name], shape) for name, shape in self.outputs.items()]
+            extras = b""
+            for name, shape in self.outputs.items():
+                extras += as_finite(arrays[name], shape).tobytes()
         except KeyError as error:
             raise BadAdviceError(f"it returned no {error}") from None
         except (TypeError, ValueError) as error:
             raise BadAdviceError(str(error)) from None
-        return plan, b"".join(extra.tobytes() for extra in extras)
+        return plan, extras
 
 
 class Worker:

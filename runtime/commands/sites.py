@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ import click
 from steadyhand.runtime import templates
 from steadyhand.runtime.commands.options import with_site
 from steadyhand.runtime.site import Site
+from steadyhand.runtime.timing import measure
 
 
 @click.command()
@@ -23,10 +25,21 @@ def init(template: str, directory: Path) -> None:
 
 @click.command()
 @with_site
-def check(site: Site) -> None:
+@click.option("--timing", is_flag=True, help="Also try whether this machine can hold the period.")
+def check(site: Site, timing: bool) -> None:
     """Report every mistake in SITE, or what it promises. No device is touched."""
     lines = site.check()
     click.echo(f"{site.path}: no mistakes found.")
+    _list(lines)
+    if timing:
+        click.echo("Timing, for about ten seconds:")
+        measured = measure(site)
+        _list(measured.describe())
+        if not measured.holds:
+            raise SystemExit(1)
+
+
+def _list(lines: Sequence[str]) -> None:
     width = min(shutil.get_terminal_size((10_000, 0)).columns, 10_000)
     for line in lines:
         click.echo(textwrap.fill(line, width, initial_indent="- ", subsequent_indent="  "))
