@@ -149,3 +149,10 @@ def test_remembered_answers_do_not_pile_up():
     for _ in range(1000):
         plant.project(seen, rng.uniform(0, 32, 12))
     assert len(plant.grid.answers) < 300
+
+
+def test_the_safe_action_overrules_the_minimum_on_time():
+    plant = garage(1).plant
+    started = observe(plant, observe(plant), 16)
+    assert plant.project(started, np.zeros(1)).action == [6]
+    assert plant.project(started, plant.safe(started)).action == [0]

@@ -22,7 +22,8 @@ from steadyhand.runtime.spaces import Action, Observation, Vector
 
 _HOURS = 12
 _QUARTER_S = 900
-_KEEP_CHARGING = 1.01  # so that near ties do not pause a car
+_KEEP_CHARGING = 1.05  # so that near ties do not pause a car
+_FAVOUR_NEGLECTED = 0.25  # more worth for a car that is likely under half charged
 
 
 class GaragePlanner(Policy):
@@ -73,6 +74,8 @@ class GaragePlanner(Policy):
         if garage.settings.solar is not None:
             spare_worth = outlook.spare_discount * patience * worth[cars].mean(axis=0)
             spare = (spare_worth, outlook.spare_kw * hours)
+        neglected = self._habits.under_half(cars, ports.parked_h[cars], ports.delivered_kwh[cars])
+        worth[cars] *= 1 + _FAVOUR_NEGLECTED * neglected[:, None]
         worth *= np.outer(ports.kw_per_a, margin * patience)
         worth[ports.pilot_a > 0, 0] *= _KEEP_CHARGING
 

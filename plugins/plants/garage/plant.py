@@ -82,6 +82,10 @@ class Garage(Plant):
         if np.count_nonzero(finite) < finite.size:
             action, reason = np.where(finite, action, 0.0), "the action is not finite"
         floor_a, ceiling_a = observation["floor_a"], observation["ceiling_a"]
+        if (
+            action is self._fallback_a
+        ):  # the safe action waits for no minimum time, and adds nothing
+            return Limited(np.minimum(action, self.project(observation, action.copy()).action))
         pilots = self.grid.round_down(np.minimum(np.maximum(action, floor_a), ceiling_a))
         if np.count_nonzero(observation["locked_s"]):
             overruled = (action >= self.grid.least_a) != (pilots > 0)
