@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from steadyhand.runtime import registry
 from steadyhand.runtime.problems import InputError, Problem, Problems, suggest
 from steadyhand.runtime.settings import salvage, settings_of
-from steadyhand.runtime.sitefile import Table
+from steadyhand.runtime.sitefile import Table, read_toml
 
 DEFAULT_DRIVER = "profile"
 
@@ -34,9 +34,17 @@ class Choice:
 
 
 def split_use(section: Table, *kinds: str, directory: Path) -> tuple[registry.Offer, Table]:
-    """Return the plugin that a section names, and the rest of the section."""
+    """Return the plugin that a section names, and the rest of the section.
+
+    An advisor may also be a file: a model, or a table of its own with a `use` and settings.
+    """
     rest = dict(section)
     name = rest.pop("use", None)
+    if kinds[0] == "advisor" and isinstance(name, str) and name.endswith(".toml"):
+        rest = read_toml(directory / name) | rest
+        name = rest.pop("use", None)
+    if kinds[0] == "advisor" and isinstance(name, str) and name.lower().endswith(".onnx"):
+        name, rest["model"] = "onnx", name
     if not isinstance(name, str):
         hint = suggest("", registry.names(*kinds))
         raise InputError(Problem("use", f"name the {kinds[0]} here, in quotes. {hint}"))

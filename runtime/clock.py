@@ -28,6 +28,11 @@ def next_slot(elapsed_ns: int, period_ns: int) -> int:
     return elapsed_ns // period_ns + 1
 
 
+def ticks_in(duration_s: float, period_ns: int) -> int:
+    """Return how many slots begin within a duration."""
+    return -(-round(duration_s * NS_PER_S) // period_ns)
+
+
 class Clock(Protocol):
     period_ns: int
     lockstep: bool

@@ -13,6 +13,7 @@ import numpy as np
 
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.clock import Tick
+from steadyhand.runtime.cues import Cues
 from steadyhand.runtime.expiry import Expiry
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import (
@@ -136,6 +137,8 @@ class Plant(Protocol):
     action: ActionSpace
     reloadable: tuple[str, ...] = ()
     """The settings that may change while the loop runs, such as prices. Limits never may."""
+    cues: Cues = Cues()
+    """What `train` should know of the observation."""
 
     def estimate(
         self, previous: Observation | None, readings: Readings, applied: Action
@@ -295,4 +298,8 @@ class Simulator(Protocol):
 
     def hindsight(self, duration_s: float) -> float | None:
         """Return the least cost that knowing the future would allow, if that can be computed."""
+        return None
+
+    def hindsight_plan(self, duration_s: float) -> Vector | None:
+        """Return actions that reach that cost, one row for each tick, for `train` to imitate."""
         return None

@@ -18,6 +18,8 @@ from steadyhand.runtime.state import Stateful
 
 log = logging.getLogger(__name__)
 
+Sensed = tuple[Readings, Observation, Transition | None]
+
 _HELD = "an operator holds it there"
 
 
@@ -106,8 +108,8 @@ class Cycle(Stateful):
         self.observation: Observation | None = None
         self.applied = plant.safe(None)
 
-    def run(self, tick: Tick) -> Record:
-        readings, observation, transition = self.sense(tick)
+    def run(self, tick: Tick, sensed: Sensed | None = None) -> Record:
+        readings, observation, transition = sensed or self.sense(tick)
         self._advisors.ask(tick, observation, transition, self.combiner.trials())
         trusted = self._controller.propose(observation)
         advice = self._advisors.collect()
@@ -133,7 +135,7 @@ class Cycle(Stateful):
             work_ns=time.monotonic_ns() - tick.woke_ns,
         )
 
-    def sense(self, tick: Tick) -> tuple[Readings, Observation, Transition | None]:
+    def sense(self, tick: Tick) -> Sensed:
         """Freeze this tick's inputs, and tell the policies how the last action went."""
         readings = self._desk.fill_in(self._equipment.read(tick))
         previous = self.observation

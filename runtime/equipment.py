@@ -33,18 +33,18 @@ class Devices(Equipment):
     """Several drivers, each of which reads and commands its own parts."""
 
     def __init__(self, drivers: Sequence[Driver]) -> None:
-        self._drivers = drivers
+        self.drivers = drivers
 
     def read(self, tick: Tick) -> Vector:
-        merged: Vector = np.fmax.reduce([driver.read(tick) for driver in self._drivers])
+        merged: Vector = np.fmax.reduce([driver.read(tick) for driver in self.drivers])
         return merged
 
     def write(self, action: Action) -> None:
-        for driver in self._drivers:
+        for driver in self.drivers:
             driver.write(action)
 
     def close(self, safe: Action) -> None:
-        for driver in self._drivers:
+        for driver in self.drivers:
             try:
                 driver.close(safe)
             except Exception:

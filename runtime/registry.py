@@ -39,7 +39,7 @@ class Offer:
             if source.endswith(".py"):
                 return getattr(_import_file(Path(source)), attribute)
             return pkgutil.resolve_name(self.target)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             cause = "".join(traceback.format_exception_only(error)).strip()
             message = f"the {self.kind} {self.name} cannot be loaded. Mend this: {cause}"
             raise InputError(Problem("use", message)) from error
@@ -59,7 +59,7 @@ def offers() -> tuple[Offer, ...]:
             for kind in KINDS:
                 for named in getattr(manager.hook, f"{_PREFIX}{kind}s")():
                     found += [Offer(kind, name, target, origin) for name, target in named.items()]
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             log.warning("%s: its plugins cannot be loaded (%r). Mend or remove it.", origin, error)
     return tuple(found)
 

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Self
 
 from steadyhand.runtime.advisors.panel import Panel
 from steadyhand.runtime.chain import Chain
-from steadyhand.runtime.clock import NS_PER_S, Tick
+from steadyhand.runtime.clock import NS_PER_S, Tick, ticks_in
 from steadyhand.runtime.contracts import Outcome
-from steadyhand.runtime.cycle import Cycle, Record
+from steadyhand.runtime.cycle import Cycle, Record, Sensed
 from steadyhand.runtime.desk import Desk
 from steadyhand.runtime.equipment import Handover
 from steadyhand.runtime.journal import Journal
 from steadyhand.runtime.policies import Trusted, call_optional
 from steadyhand.runtime.recording.restart import Legacy
 from steadyhand.runtime.reload import Parts, Reloader
+from steadyhand.runtime.spaces import Observation
 from steadyhand.runtime.summary import Summary, Totals
 from steadyhand.runtime.wiring import Wiring
 
@@ -37,7 +38,13 @@ class Session:
 
     _cycle: Cycle
 
-    def __init__(self, site: "Site", wiring: Wiring, record: Path | None = None) -> None:
+    def __init__(
+        self,
+        site: "Site",
+        wiring: Wiring,
+        record: Path | None = None,
+        advisors: Panel | None = None,
+    ) -> None:
         self.site = site
         self.simulator = wiring.simulator
         self.desk = Desk(site.plant)
@@ -48,12 +55,14 @@ class Session:
         self._totals = Totals()
         self._reloader: Reloader | None = None
         self._last_outcome: Outcome | None = None
+        self._looked: tuple[Tick, Sensed] | None = None
         self._slot = -1
         self._first_tick = 0
         self._stopped = False
         with ExitStack() as stack:
             # Advisors first: a mistake in their settings must be found before a device is touched.
-            self._advisors = Panel(site.advisors, site.plant, lockstep=wiring.clock.lockstep)
+            lockstep = wiring.clock.lockstep
+            self._advisors = advisors or Panel(site.advisors, site.plant, lockstep=lockstep)
             stack.callback(lambda: self._advisors.close())
             self._journal = stack.enter_context(Journal(site, wiring, record))
             legacy = self._journal.open(self.desk.submit, self.summary, self._advisors)
@@ -80,15 +89,25 @@ class Session:
     ) -> None:
         self._cleanup.__exit__(kind, error, traceback)
 
+    def look(self) -> Observation:
+        """Wait for the next tick and return what advisors will see of it. `step` finishes it."""
+        if self._looked is None:
+            tick = self._wait(self._clock.following(self._slot))
+            self._looked = tick, self._cycle.sense(self._numbered(tick))
+        return self._looked[1][1]
+
     def step(self) -> Record:
         """Wait for the next tick and run it."""
+        if looked := self._looked:
+            self._looked = None
+            return self._run(*looked)
         return self._run(self._wait(self._clock.following(self._slot)))
 
     def run(self, duration_s: float | None = None, watch: Watcher | None = None) -> Summary:
         """Run until `duration_s` after the start, or until stopped, and close the books."""
         last = math.inf
         if duration_s is not None:
-            last = -(-round(duration_s * NS_PER_S) // self._clock.period_ns)
+            last = ticks_in(duration_s, self._clock.period_ns)
         while True:
             tick = self._wait(int(min(self._clock.following(self._slot), last)))
             if self._stopped or tick.index >= last:
@@ -128,10 +147,10 @@ class Session:
             pause_ns = max(2 * pause_ns, _FIRST_PAUSE_NS)
         return self._clock.wait(slot)
 
-    def _run(self, tick: Tick) -> Record:
+    def _run(self, tick: Tick, sensed: Sensed | None = None) -> Record:
         self._slot, tick = tick.index, self._numbered(tick)
         self._journal.listen(tick)
-        record = self._cycle.run(tick)
+        record = self._cycle.run(tick, sensed)
         self._totals.add(record)
         if not self.simulator:
             self._tally.add(record.readings, record.observation, record.applied)

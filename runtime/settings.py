@@ -49,6 +49,18 @@ def parse_duration(value: object) -> float:
     return float(seconds)
 
 
+def seconds_in(duration: str | None) -> float | None:
+    """Return the seconds in what `--for` was given, if it was."""
+    if duration is None:
+        return None
+    try:
+        if seconds := parse_duration(duration):
+            return seconds
+        raise ValueError("give a time longer than zero.")
+    except ValueError as error:
+        raise InputError(Problem("--for", str(error))) from None
+
+
 def format_duration(seconds: float) -> str:
     """Return a duration for people to read."""
     unit = next((name for name in ("d", "h", "min", "s") if seconds >= _UNIT_S[name]), "ms")

@@ -13,14 +13,14 @@ _PR_SET_PDEATHSIG = 1
 _NICENESS = 10
 
 
-def step_back() -> socket.socket:
+def step_back(niceness: int = _NICENESS) -> socket.socket:
     """Die with the loop, never compete with it for a core, and return the channel to it."""
     descriptor, parent_pid = map(int, sys.argv[1:3])
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent_pid:
         sys.exit()
     os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-    os.nice(_NICENESS)
+    os.nice(niceness)
     os.set_inheritable(descriptor, False)
     return socket.socket(fileno=descriptor)
 

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -61,23 +61,30 @@ class Commentary:
 
 
 @contextmanager
-def progress(label: str, duration_s: float) -> Iterator[Watcher | None]:
-    """Show a bar on standard error, if that is a terminal."""
+def counter(label: str) -> Iterator[Callable[[float, float], None]]:
+    """Show a bar on standard error, if that is a terminal. Tell it what is done, and of what."""
     if not sys.stderr.isatty():
-        yield None
+        yield lambda done, total: None
         return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(escape(label), total=duration_s)
+        task = bar.add_task(escape(label), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def progress(label: str, duration_s: float) -> Iterator[Watcher | None]:
+    """Show how far a run has come."""
+    with counter(label) as count:
 
         def advance(record: Record) -> None:
             if record.tick.index % 16 == 0:
-                bar.update(task, completed=record.tick.elapsed_s)
+                count(record.tick.elapsed_s, duration_s)
 
-        yield advance
+        yield advance if sys.stderr.isatty() else None
 
 
 def _number(value: object) -> str:

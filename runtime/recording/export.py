@@ -68,7 +68,7 @@ def _ticks(recording: Recording) -> Iterator[Row]:
 
 def _scalars(run: Run, frame: Frame) -> Row:
     tick, alarms = frame.tick, _listed(frame.alarms)
-    first = (run.id, tick.index, _moment(tick.time), frame.mode, _text(frame.reason), frame.hold)
+    first = (run.id, tick.index, _moment(tick.time), frame.mode, inert(frame.reason), frame.hold)
     row: Row = dict(zip(_FIRST, (*first, frame.cost, frame.limit_violations), strict=True))
     row |= zip(_LAST, (tick.lateness_ns / 1000, frame.work_ns / 1000, alarms), strict=True)
     return row | _spread("budget", frame.budget)
@@ -88,7 +88,7 @@ def _minutes(recording: Recording) -> Iterator[Row]:
 
 def _events(recording: Recording) -> Iterator[Row]:
     for event in recording.events():
-        texts = {"source": _text(event.source), "message": _text(event.message)}
+        texts = {"source": inert(event.source), "message": inert(event.message)}
         yield event._asdict() | texts | {"time": _moment(event.time)}
 
 
@@ -97,13 +97,13 @@ def _spread(prefix: str, figures: Mapping[str, object] | None) -> Row:
 
 
 def _listed(items: Mapping[str, object]) -> str | None:
-    return _text("; ".join(f"{name}: {value}" for name, value in items.items()))
+    return inert("; ".join(f"{name}: {value}" for name, value in items.items()))
 
 
 def _moment(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="microseconds")
 
 
-def _text(text: str | None) -> str | None:
+def inert(text: str | None) -> str | None:
     """Keep a spreadsheet from taking a device's name or an advisor's words for a formula."""
     return f"'{text}" if text and text.startswith(_FORMULA_STARTS) else text
