@@ -39,6 +39,7 @@ def steadyhand_advisors() -> Offers:
         "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
         "iterative-learning": f"{_HERE}.advisors.ventilator.iterative:IterativeLearning",
         "lung-identifier": f"{_HERE}.advisors.ventilator.identifying:Identifying",
+        "onnx": f"{_HERE}.advisors.onnx:Onnx",
         "turncoat": f"{_HERE}.advisors.turncoat:Turncoat",
     }
 
@@ -74,6 +75,9 @@ def steadyhand_templates() -> Offers:
 @hookimpl
 def steadyhand_commands() -> Offers:
     return {
+        "compare": f"{_HERE}.studies.compare.command:compare",
+        "new": f"{_HERE}.scaffold.command:new",
+        "train": f"{_HERE}.studies.train.command:train",
         "demo": f"{_HERE}.studies.demo:demo",
         "export": f"{_HERE}.studies.replays:export",
         "replay": f"{_HERE}.studies.replays:replay",

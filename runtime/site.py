@@ -19,8 +19,8 @@ from steadyhand.runtime.session import Session, Watcher
 from steadyhand.runtime.settings import (
     format_duration,
     noting_files,
-    parse_duration,
     salvage,
+    seconds_in,
     validate,
 )
 from steadyhand.runtime.sitefile import Sections, SiteSettings, Table, assign, choose, read_toml
@@ -127,7 +127,7 @@ class Site:
         watch: Watcher | None = None,
     ) -> Summary:
         """Run in simulated time, and return the summary. `watch` sees each tick's record."""
-        duration_s = _seconds(duration)
+        duration_s = seconds_in(duration)
         with self.open(wire=wire, record=record) as session:
             assert session.simulator is not None
             return session.run(duration_s or session.simulator.duration_s, watch)
@@ -141,14 +141,14 @@ class Site:
         watch: Watcher | None = None,
     ) -> Summary:
         """Run on the wall clock: the devices if the site lists any, or else its simulator."""
-        duration_s = _seconds(duration)
+        duration_s = seconds_in(duration)
         with self.open(real_time=True, observe=observe, record=record) as session:
             return session.run(duration_s, watch)
 
     def hindsight(self, duration: str | None = None) -> float | None:
         """Return the least cost of the simulated run, had its whole future been known."""
         simulator = self.make_simulator()
-        return simulator.hindsight(_seconds(duration) or simulator.duration_s)
+        return simulator.hindsight(seconds_in(duration) or simulator.duration_s)
 
     def open(
         self,
@@ -264,14 +264,3 @@ class Site:
 
 
 _REQUIRED: Table = {"site": {}, "plant": {}, "controller": {}}
-
-
-def _seconds(duration: str | None) -> float | None:
-    if duration is None:
-        return None
-    try:
-        if seconds := parse_duration(duration):
-            return seconds
-        raise ValueError("give a time longer than zero.")
-    except ValueError as error:
-        raise InputError(Problem("--for", str(error))) from None

@@ -115,7 +115,9 @@ def choose(
         chosen = document["advisors"] = {}
         for name in (name for name in advisors if name != "none"):
             labels = (label for label, section in unused.items() if _uses(section, name))
-            label = next(labels, name.rpartition(":")[2])
+            label = next(
+                labels, Path(name).stem if _is_advisor_file(name) else name.rpartition(":")[2]
+            )
             section = unused.pop(label) if _uses(unused.get(label), name) else section_for(name)
             chosen[label + f"-{len(chosen) + 1}" * (label in chosen)] = section
 
@@ -126,4 +128,8 @@ def _uses(section: object, name: str) -> bool:
 
 def section_for(name: str) -> Table:
     # A file named on the command line is relative to the shell, not to the site.
-    return {"use": str(Path(name).absolute()) if ".py:" in name else name}
+    return {"use": str(Path(name).absolute()) if ".py:" in name or _is_advisor_file(name) else name}
+
+
+def _is_advisor_file(name: str) -> bool:
+    return name.lower().endswith((".onnx", ".toml"))

@@ -10,8 +10,16 @@ from steadyhand.simulators.battery.pack import Pack
 
 
 def least_cost(limits: BatterySettings, pack: Pack, ticks: Vector, hours: float) -> float | None:
-    """Return a lower bound: the pack has its true losses, but no taper, and may waste energy.
+    found = optimum(limits, pack, ticks, hours)
+    return found[0] if found else None
 
+
+def optimum(
+    limits: BatterySettings, pack: Pack, ticks: Vector, hours: float
+) -> tuple[float, Vector] | None:
+    """Return the cost, and the power by tick.
+
+    It is a lower bound: the pack has its true losses, but no taper, and may waste energy.
     There is none where export pays more than import costs, since the bill is then not convex.
     """
     net_kw, imports, exports = ticks.T
@@ -48,4 +56,7 @@ def least_cost(limits: BatterySettings, pack: Pack, ticks: Vector, hours: float)
         b_eq=np.append(-net_kw, drain_kw),
         bounds=np.stack([low.ravel(), high.ravel()], axis=1),
     )
-    return float(result.fun) if result.success else None
+    if not result.success:
+        return None
+    charge_kw, discharge_kw = result.x.reshape(5, count, 1)[:2]
+    return float(result.fun), charge_kw - discharge_kw

@@ -83,6 +83,13 @@ class BatterySimulator(Simulator):
         ticks = self._world.ticks(0, math.ceil(duration_s / self._period_s))
         return least_cost(self._limits, self._new_pack(), ticks, self._period_s / 3600)
 
+    def hindsight_plan(self, duration_s: float) -> Vector | None:
+        from steadyhand.simulators.battery.hindsight import optimum
+
+        ticks = self._world.ticks(0, math.ceil(duration_s / self._period_s))
+        found = optimum(self._limits, self._new_pack(), ticks, self._period_s / 3600)
+        return found[1] if found else None
+
     def _new_pack(self) -> Pack:
         settings = self._settings
         return Pack(self._plant.settings, settings.start_charge, ideal=settings.battery == "ideal")

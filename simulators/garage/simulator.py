@@ -20,6 +20,7 @@ from steadyhand.simulators.garage.visits import SimulatorSettings, Timetable, Vi
 _LONGEST_STEP_S = 300  # taper and price are steady within a step
 _DEFAULT_S, _DEFAULT_TICKS = 7 * 86400, 20_000
 _SOON_S = 1e-6
+_HASTE = 1e-4  # of the penalty
 
 
 class GarageSimulator(Simulator):
@@ -121,10 +122,16 @@ class GarageSimulator(Simulator):
         self._garage = plant
 
     def hindsight(self, duration_s: float) -> float:
-        from steadyhand.simulators.garage.hindsight import least_cost
+        return self._optimum(duration_s, 0)[0]
+
+    def hindsight_plan(self, duration_s: float) -> Vector:
+        return self._optimum(duration_s, _HASTE * self._garage.settings.unmet_penalty_per_kwh)[1]
+
+    def _optimum(self, duration_s: float, haste: float) -> tuple[float, Vector]:
+        from steadyhand.simulators.garage.hindsight import optimum
 
         visits = self.timetable.visits(deepcopy(self._visit_rng), self._most_kw)
-        return least_cost(self._garage, self._bill, visits, self.start_time, duration_s)
+        return optimum(self._garage, self._bill, visits, self.start_time, duration_s, haste)
 
     def _follow_other_load(self, circuit: str) -> None:
         load_kw = self._bill.supply.value("other_load", self.start_time + self._now_s)

@@ -20,6 +20,7 @@ from steadyhand.plugins.plants.garage.tally import GarageTally
 from steadyhand.plugins.plants.garage.view import GarageView
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.contracts import Context, Interlock, Limited, Plant, Policy, Tally
+from steadyhand.runtime.cues import Alike, Cues
 from steadyhand.runtime.problems import Problems
 from steadyhand.runtime.spaces import (
     Action,
@@ -52,6 +53,13 @@ _ALARMS: dict[int, str] = {
 
 class Garage(Plant):
     Settings = GarageSettings
+    cues = Cues(
+        (
+            *("wanting", "parked_h", "stated", "stay_h", "requested_kwh", "delivered_kwh"),
+            *("kw_per_a", "ceiling_a", "price"),
+        ),
+        Alike(in_play="wanting", cost_by="last_kwh"),
+    )
     reloadable = ("price", "price_range", "export_price", "solar", "other_load", "co2")
 
     def __init__(self, context: Context, settings: GarageSettings) -> None:
