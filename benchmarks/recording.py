@@ -153,18 +153,28 @@ def start(folder):
     print(f"  the restart played {played} ticks on top of its checkpoint")
 
 
-def memory(folder, ticks=1_000_000, pause=lambda: None):
-    """A garage whose cars come and go, under its planner, recording up to a cap of 20 MB."""
-    overrides = {"site.period": "5s", "recording.max_mb": 20, "simulator": {}}
-    site = steadyhand.load(write_garage(folder, 6), overrides)
-    with site.open(record=folder / "long.db") as session:
+def memory(folder, pause=lambda: None):
+    """Each under an advisor and the budget, recording up to a cap of 10 MB."""
+    for plant in ("linear", "garage"):
+        memory_of(plant, folder, pause)
+
+
+def memory_of(plant, folder, pause, ticks=1_000_000):
+    if plant == "linear":
+        path = steadyhand.init("linear", folder / "linear")
+        overrides = {"advisors": {"lqr": {"use": "lqr", "every": 100}}}
+    else:
+        path = write_garage(folder, 6)
+        overrides = {"site.period": "5s", "simulator": {}, "advisors.planner.every": 60}
+    site = steadyhand.load(path, overrides | {"recording.max_mb": 10})
+    with site.open(record=folder / f"{plant}.db") as session:
         for done in range(1, ticks + 1):
             session.step()
             if done % 10_000 == 0:
                 pause()
             if done % (ticks // 10) == 0:
-                disk_mb = sum(file.stat().st_size for file in folder.glob("long.db*")) / 1e6
-                print(f"{done:>9,} ticks: {show(resident_mb('self') | {'disk': disk_mb})}")
+                disk_mb = sum(file.stat().st_size for file in folder.glob(f"{plant}.db*")) / 1e6
+                print(f"{plant}, {done:,} ticks: {show(resident_mb('self') | {'disk': disk_mb})}")
 
 
 if __name__ == "__main__":
