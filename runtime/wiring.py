@@ -85,7 +85,7 @@ def _connect(site: "Site", observe: bool) -> Equipment:
 def _start_drivers(site: "Site", observe: bool) -> list[Driver]:
     drivers: list[Driver] = site.make_drivers()
     for driver in drivers if observe else ():
-        driver.observe()
+        getattr(type(driver), "observe", Driver.observe)(driver)
     for started, driver in enumerate(drivers):
         try:
             driver.start()

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from steadyhand.runtime.advisors.channel import Message, take_message
 
 _PR_SET_PDEATHSIG = 1
-_NICENESS = 10
+NICENESS = 10
 
 
-def step_back(niceness: int = _NICENESS) -> socket.socket:
+def step_back(niceness: int = NICENESS) -> socket.socket:
     """Die with the loop, never compete with it for a core, and return the channel to it."""
     descriptor, parent_pid = map(int, sys.argv[1:3])
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -76,6 +76,8 @@ class Parcel:
 
 
 class Recorder(Sink):
+    niceness = 0
+    """Unlike other sinks, it must not starve behind a busy advisor: a crash would lose more."""
     _run: int | None
     _stream: Stream | None
 

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Mapping
 
 from steadyhand.runtime.advisors.channel import frame
-from steadyhand.runtime.advisors.child import messages, step_back
+from steadyhand.runtime.advisors.child import NICENESS, messages, step_back
 from steadyhand.runtime.contracts import Plant
 from steadyhand.runtime.desk import Desk, Hold, Order
 from steadyhand.runtime.policies import call_optional
@@ -80,6 +80,7 @@ def serve(channel: socket.socket, uplink: Uplink) -> None:
     offer, section = charter.sink
     try:
         link, plugin = Connection(charter, uplink), offer.load()
+        os.nice(getattr(plugin, "niceness", NICENESS))
         sink = build(plugin, link, settings_of(plugin, section, charter.directory))
     except (InputError, OSError) as error:
         log.error("%s cannot start: %s", charter.name, error)
@@ -107,7 +108,7 @@ def _fail_with(thread: threading.ExceptHookArgs) -> None:
 
 def main() -> None:
     threading.excepthook = _fail_with
-    channel = step_back()
+    channel = step_back(niceness=0)  # until it is known which sink this is
     uplink = Uplink(channel)
     logging.getLogger("steadyhand").addHandler(uplink)
     logging.getLogger("steadyhand").setLevel(logging.INFO)

@@ -11,10 +11,11 @@ from tests.garages import garage
 from tests.stepping import step_until
 
 READS = {3, 4}  # Modbus function codes
+IDLE = {1200: 1, 1201: ord("A") << 8}  # an Alfen socket that works and has no car
 
 
 class Blank(socketserver.StreamRequestHandler):
-    """Notes each function code, reads as zeros, and acknowledges any write."""
+    """Notes each function code, reads as an idle charger, and acknowledges any write."""
 
     def handle(self):
         while len(head := self.rfile.read(7)) == 7:
@@ -23,8 +24,9 @@ class Blank(socketserver.StreamRequestHandler):
             self.server.functions.append(request[0])
             reply = request[:5]
             if request[0] in READS:
-                size = 2 * int.from_bytes(request[3:5])
-                reply = bytes([request[0], size]) + bytes(size)
+                first, count = struct.unpack(">HH", request[1:5])
+                words = (IDLE.get(at, 0).to_bytes(2) for at in range(first, first + count))
+                reply = bytes([request[0], 2 * count]) + b"".join(words)
             self.wfile.write(struct.pack(">HHHB", transaction, 0, len(reply) + 1, unit) + reply)
 
 
@@ -36,7 +38,7 @@ def test_only_a_run_that_drives_writes(observe):
         device = {"profile": "alfen-eve", "at": f"tcp://127.0.0.1:{server.server_address[1]}"}
         site = garage(1, site__period="100ms", devices={"bay-1": device | {"unit": 1}})
         with site.open(real_time=True, observe=observe) as session:
-            step_until(session, lambda _: len(server.functions) > 20)
+            step_until(session, lambda _: len(server.functions) > 30)
         server.shutdown()
     assert (set(server.functions) <= READS) == observe
 
