@@ -154,8 +154,11 @@ class Keeper:
     def _lock(self) -> None:
         if self.path.exists() and not self.path.is_file():
             raise self._refusal("is not an ordinary file")
+        lock_path = Path(f"{self.path.resolve()}.lock")
+        if not lock_path.exists() and _is_text(self.path):  # a slip, rather than damage
+            raise self._refusal("is not a recording")
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        lock = self._held.enter_context(Path(f"{self.path.resolve()}.lock").open("ab"))  # noqa: SIM115
+        lock = self._held.enter_context(lock_path.open("ab"))
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -173,6 +176,14 @@ class Keeper:
 
     def _forfeit(self, error: Exception) -> Legacy:
         return forfeit(self.path, f"it cannot be opened ({error})")
+
+
+def _is_text(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with path.open("rb") as file:
+        start = file.read(4096)
+    return bool(start) and b"\0" not in start
 
 
 def _sources(site: "Site") -> dict[str, str]:

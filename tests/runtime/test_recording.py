@@ -127,6 +127,7 @@ def later_format(path):
     ("make", "words"),
     [
         (other_database, "is not a recording"),
+        (lambda path: path.write_text("[site]\n"), "is not a recording"),
         (later_format, "has format 2"),
         (lambda path: path.mkdir(), "not an ordinary file"),
     ],

@@ -107,7 +107,7 @@ def test_a_crash_is_charged_the_worst_case_since_the_last_recorded_tick(tmp_path
 
 
 def garbage(path):
-    path.write_bytes(b"not a database at all" * 500)
+    path.write_bytes(b"not a database at all\0" * 500)
 
 
 def spoil_checkpoints(path):
