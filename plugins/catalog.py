@@ -9,9 +9,14 @@ _HERE = "steadyhand.plugins"
 def steadyhand_plants() -> Offers:
     return {
         "battery": f"{_HERE}.plants.battery.plant:Battery",
+        "building": f"{_HERE}.plants.building:Building",
+        "cogeneration": f"{_HERE}.plants.cogeneration:Cogeneration",
+        "datacenter": f"{_HERE}.plants.datacenter:Datacenter",
         "garage": f"{_HERE}.plants.garage.plant:Garage",
         "garage-battery": f"{_HERE}.plants.garage_battery:GarageBattery",
         "linear": f"{_HERE}.plants.linear.plant:Linear",
+        "provisioning": f"{_HERE}.plants.provisioning:Provisioning",
+        "quadcopter": f"{_HERE}.plants.quadcopter:Quadcopter",
         "ventilator": f"{_HERE}.plants.ventilator.plant:Ventilator",
     }
 
@@ -19,15 +24,29 @@ def steadyhand_plants() -> Offers:
 @hookimpl
 def steadyhand_controllers() -> Offers:
     return {
+        "adaptive-gpc": f"{_HERE}.controllers.adaptive_gpc:AdaptiveGpc",
+        "bandit-gpc": f"{_HERE}.controllers.bandit_gpc:BanditGpc",
         "each": f"{_HERE}.controllers.each:Each",
         "earliest-deadline": f"{_HERE}.controllers.priority:EarliestDeadline",
         "fair-share": f"{_HERE}.controllers.fair_share:FairShare",
+        "follow-demand": f"{_HERE}.controllers.dispatch:FollowDemand",
+        "full-capacity": f"{_HERE}.controllers.dispatch:FullCapacity",
+        "functional-steiner": f"{_HERE}.controllers.steiner:FunctionalSteiner",
+        "gpc": f"{_HERE}.controllers.gpc:Gpc",
+        "grc": f"{_HERE}.controllers.grc:Grc",
+        "greedy": f"{_HERE}.controllers.dispatch:Greedy",
+        "h-infinity": f"{_HERE}.controllers.hinfinity:HInfinity",
+        "igpc": f"{_HERE}.controllers.episodic:Igpc",
+        "ilc": f"{_HERE}.controllers.episodic:Ilc",
+        "ilqr": f"{_HERE}.controllers.episodic:Ilqr",
         "least-laxity": f"{_HERE}.controllers.priority:LeastLaxity",
         "lqr": f"{_HERE}.controllers.lqr:Lqr",
+        "mpc": f"{_HERE}.controllers.mpc:Mpc",
         "persistence-mpc": f"{_HERE}.controllers.battery_mpc:PersistenceMpc",
+        "pid": f"{_HERE}.controllers.pid:Pid",
         "price-quantile": f"{_HERE}.controllers.battery_rules:PriceQuantile",
         "self-consumption": f"{_HERE}.controllers.battery_rules:SelfConsumption",
-        "pid": f"{_HERE}.controllers.pid:Pid",
+        "steiner": f"{_HERE}.controllers.steiner:Steiner",
     }
 
 
@@ -38,6 +57,7 @@ def steadyhand_advisors() -> Offers:
         "each": f"{_HERE}.controllers.each:EachAdvisor",
         "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
         "iterative-learning": f"{_HERE}.advisors.ventilator.iterative:IterativeLearning",
+        "lookahead": f"{_HERE}.advisors.lookahead:Lookahead",
         "lung-identifier": f"{_HERE}.advisors.ventilator.identifying:Identifying",
         "onnx": f"{_HERE}.advisors.onnx:Onnx",
         "turncoat": f"{_HERE}.advisors.turncoat:Turncoat",
@@ -65,9 +85,14 @@ def steadyhand_sinks() -> Offers:
 def steadyhand_templates() -> Offers:
     return {
         "battery": f"{_HERE}:templates/battery.toml",
+        "building": f"{_HERE}:templates/building.toml",
+        "cogeneration": f"{_HERE}:templates/cogeneration.toml",
+        "datacenter": f"{_HERE}:templates/datacenter.toml",
         "garage": f"{_HERE}:templates/garage.toml",
         "garage-battery": f"{_HERE}:templates/garage-battery.toml",
         "linear": f"{_HERE}:templates/linear.toml",
+        "provisioning": f"{_HERE}:templates/provisioning.toml",
+        "quadcopter": f"{_HERE}:templates/quadcopter.toml",
         "ventilator": f"{_HERE}:templates/ventilator.toml",
     }
 

@@ -9,9 +9,14 @@ _HERE = "steadyhand.simulators"
 def steadyhand_simulators() -> Offers:
     return {
         "battery": f"{_HERE}.battery.simulator:BatterySimulator",
+        "building": f"{_HERE}.building:BuildingSimulator",
+        "cogeneration": f"{_HERE}.dispatched:CogenerationSimulator",
+        "datacenter": f"{_HERE}.dispatched:DatacenterSimulator",
         "garage": f"{_HERE}.garage.simulator:GarageSimulator",
         "garage-battery": f"{_HERE}.garage_battery:GarageBatterySimulator",
         "linear": f"{_HERE}.linear:LinearSimulator",
+        "provisioning": f"{_HERE}.dispatched:ProvisioningSimulator",
+        "quadcopter": f"{_HERE}.quadcopter:QuadcopterSimulator",
         "ventilator": f"{_HERE}.lung.simulator:LungSimulator",
     }
 

@@ -4,14 +4,16 @@ Optimal for independent zero-mean disturbances while no input limit binds. It ha
 action, so a constant disturbance leaves an offset.
 """
 
-from steadyhand.plugins.plants.linear.plant import Linear
+from steadyhand.plugins.plants.linear.regulated import regulated
+from steadyhand.runtime.contracts import Plant
 from steadyhand.runtime.spaces import Action, Observation
 
 
 class Lqr:
-    def __init__(self, plant: Linear) -> None:
-        self._feedback = -plant.model.gain
+    def __init__(self, plant: Plant) -> None:
+        self._feedbacks = [-model.gain for model in regulated(plant).models]
 
     def propose(self, observation: Observation) -> Action:
-        action: Action = self._feedback.dot(observation["state"])
+        feedback = self._feedbacks[observation.tick % len(self._feedbacks)]
+        action: Action = feedback.dot(observation["state"])
         return action

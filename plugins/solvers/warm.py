@@ -25,6 +25,10 @@ class WarmProgramme:
             highs.addRow(0, 0, indices.size, indices, np.asarray(coefficients, dtype=float))
         self._indices = np.arange(max(columns, highs.getNumRow()), dtype=np.int32)
 
+    def forget(self) -> None:
+        """Make the next solution start from nothing."""
+        self._highs.clearSolver()
+
     def minimise(
         self, costs: Vector, bounds: tuple[Vector, Vector], row_bounds: tuple[Vector, Vector]
     ) -> list[float]:
@@ -36,6 +40,6 @@ class WarmProgramme:
         highs.changeRowsBounds(rows.size, rows, *row_bounds)  # type: ignore[attr-defined]
         highs.run()
         if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
-            highs.clearSolver()
+            self.forget()
             raise RuntimeError(f"the solver ended with: {highs.modelStatusToString(status)}")
         return highs.getSolution().col_value

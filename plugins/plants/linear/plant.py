@@ -1,87 +1,85 @@
-"""x' = A·x + B·u + w, at a cost of xᵀQx + uᵀRu a tick, with the whole state measured."""
+"""x' = A·x + B·u + w, at a cost of xᵀQx + uᵀRu a tick.
+
+It may also be seen only through outputs, vary in time, or run in episodes. The budget's reserve
+covers none of those three.
+"""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Annotated
 
 import numpy as np
 import pydantic
 
 from steadyhand.plugins.plants.linear.account import LinearAccount
 from steadyhand.plugins.plants.linear.model import Model
+from steadyhand.plugins.plants.linear.regulated import Episode, Matrix, Regulated, Row
 from steadyhand.runtime.accounts import Account, Terms
-from steadyhand.runtime.contracts import Context, Limited, Outcome, Plant, Policy, Tally
+from steadyhand.runtime.contracts import Context, Policy, Transition
 from steadyhand.runtime.problems import Problems
-from steadyhand.runtime.settings import Number, Section
-from steadyhand.runtime.spaces import (
-    Action,
-    ActionSpace,
-    Field,
-    Layout,
-    Observation,
-    Readings,
-)
-
-Row = Annotated[list[Number], pydantic.Field(min_length=1, max_length=1000)]
-Matrix = Annotated[list[Row], pydantic.Field(min_length=1, max_length=1000)]
+from steadyhand.runtime.settings import Section
+from steadyhand.runtime.spaces import Action, ActionSpace, Field, Observation, Vector
 
 _STAKE_IN_TICKS = 5  # of the trusted cost under unit noise
 _PROBATION_TICKS = 100
+_LONGEST_CYCLE = 10_000
 
 
-class Linear(Plant):
+class Phase(Section):
+    ticks: int = pydantic.Field(ge=1, strict=True, description="How long it lasts.")
+    a: Matrix | None = pydantic.Field(None, description="Default: the plant's.")
+    b: Matrix | None = pydantic.Field(None, description="Default: the plant's.")
+
+
+class Linear(Regulated):
     class Settings(Section):
         a: Matrix = pydantic.Field(description="The state matrix, n by n, row by row.")
         b: Matrix = pydantic.Field(description="The input matrix, n by m.")
+        c: Matrix | None = pydantic.Field(
+            None, description="If given, only the outputs c·x are measured, and q weighs those."
+        )
         q: Matrix | None = pydantic.Field(None, description="State cost. Default: the identity.")
         r: Matrix | None = pydantic.Field(None, description="Input cost. Default: the identity.")
         input_low: Row = pydantic.Field(description="The least value of each input.")
         input_high: Row = pydantic.Field(description="The greatest value of each input.")
+        phases: list[Phase] = pydantic.Field(
+            [], description="Matrices that take turns, over and over, in place of a and b."
+        )
+        episode: Episode | None = pydantic.Field(None, description="For a task that is repeated.")
 
     def __init__(self, context: Context, settings: Settings) -> None:
-        self.context = context
-        self.model = _checked_model(settings)
-        states, inputs = self.model.b.shape
-        state = Field("state", "", "The measured state.", tuple(f"x{i}" for i in range(states)))
-        self.readings = Layout([state])
-        self.observation = Layout([state, Field("stale", "", "1 if a state is only predicted.")])
-        self.action = ActionSpace(
+        matrices = _checked_matrices(settings)
+        self.sensor = matrices["c"] if settings.c else None
+        self.episode = settings.episode
+        self._measured_cost = matrices["q"]
+        self.models = _models(settings, matrices)
+        measured, inputs = len(matrices["c"]), len(matrices["r"])
+        name, letter = ("output", "y") if settings.c else ("state", "x")
+        parts = tuple(f"{letter}{i}" for i in range(measured))
+        action = ActionSpace(
             Field("input", "", "The input.", tuple(f"u{i}" for i in range(inputs))),
             np.array(settings.input_low, dtype=float),
             np.array(settings.input_high, dtype=float),
         )
+        super().__init__(context, [Field(name, "", f"The measured {name}.", parts)], [], action)
 
-    def estimate(
-        self, previous: Observation | None, readings: Readings, applied: Action
-    ) -> Observation:
-        vector = np.zeros(self.observation.size)
-        vector[:-1] = readings.vector
-        if not np.isfinite(vector).all():
-            guess = self.model.step(previous["state"], applied) if previous else 0.0
-            vector[:-1] = np.where(np.isfinite(readings.vector), readings.vector, guess)
-            vector[-1] = 1
-            np.nan_to_num(vector, copy=False)
-        return Observation(self.observation, vector, readings.tick, readings.time)
+    @property
+    def plain(self) -> bool:
+        """Whether the whole state is measured, the matrices are fixed, and it runs on for ever."""
+        return self.sensor is None and len(self.models) == 1 and not self.episode
 
-    def project(self, observation: Observation, action: Action) -> Limited:
-        if observation["stale"]:
-            return Limited(self._rest, "a reading is missing")
-        if not np.isfinite(action).all():
-            return Limited(self._rest, "the action is not finite")
-        clipped = np.minimum(np.maximum(action, self.action.low), self.action.high)
-        return Limited(clipped, "an input limit" if np.count_nonzero(clipped != action) else None)
+    def predict(self, observation: Observation, action: Action) -> Vector:
+        if self.sensor is None:
+            return super().predict(observation, action)
+        return observation.vector[:-1]
 
-    def safe(self, observation: Observation | None) -> Action:
-        return self._rest
+    def cost(self, transition: Transition) -> float:
+        measured, action = transition.before.vector[:-1], transition.applied
+        return float(
+            self._measured_cost.dot(measured).dot(measured) + action @ self.model.r @ action
+        )
 
-    def alarms(self, observation: Observation) -> dict[str, str]:
-        missing = "a reading is missing, so the inputs are at rest. Check the sensors."
-        return {"state": missing} if observation["stale"] else {}
-
-    def tally(self) -> Tally:
-        return LinearTally(self.model)
-
-    def terms(self) -> Terms:
+    def terms(self) -> Terms | None:
+        if not self.plain:
+            return None
         return Terms(
             allowance=0.1,
             stake=_STAKE_IN_TICKS * float(np.trace(self.model.cost_to_go)),
@@ -93,47 +91,64 @@ class Linear(Plant):
 
     def describe(self) -> Sequence[str]:
         states, inputs = self.model.b.shape
-        return [f"A linear plant of {states} states and {inputs} inputs. Only inputs are limited."]
-
-    @cached_property
-    def _rest(self) -> Action:
-        rest: Action = np.clip(0.0, self.action.low, self.action.high)
-        rest.setflags(write=False)
-        return rest
+        lines = [f"A linear plant of {states} states and {inputs} inputs. Only inputs are limited."]
+        no_reserve = (
+            "With c, phases or an episode it has no reserve: only hard limits are promised."
+        )
+        return lines if self.plain else [*lines, no_reserve]
 
 
-class LinearTally(Tally):
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._cost = self._open_cost = 0.0
-
-    def add(self, readings: Readings, observation: Observation, applied: Action) -> None:
-        self._cost += self._open_cost
-        self._open_cost = self._model.cost(observation["state"], applied)
-
-    def outcome(self) -> Outcome:
-        return Outcome(self._cost, 0, {})
+def _models(settings: Linear.Settings, matrices: dict[str, Vector]) -> tuple[Model, ...]:
+    q, r = matrices["c"].T @ matrices["q"] @ matrices["c"], matrices["r"]
+    if not settings.phases:
+        return (Model.solved(matrices["a"], matrices["b"], q, r),)
+    ticks = []
+    for number, phase in enumerate(settings.phases):
+        ticks += [(matrices[f"phases.{number}.a"], matrices[f"phases.{number}.b"])] * phase.ticks
+    return Model.cycle(ticks, q, r)
 
 
-def _checked_model(settings: Linear.Settings) -> Model:
+def _checked_matrices(settings: Linear.Settings) -> dict[str, Vector]:
     problems = Problems()
     states, inputs = len(settings.a), len(settings.b[0])
-    shapes = {"a": (states, states), "b": (states, inputs), "q": (states,) * 2, "r": (inputs,) * 2}
+    measured = len(settings.c or settings.a)
+    given = {
+        "a": (settings.a, states, states),
+        "b": (settings.b, states, inputs),
+        "c": (settings.c, measured, states),
+        "q": (settings.q, measured, measured),
+        "r": (settings.r, inputs, inputs),
+    }
+    for number, phase in enumerate(settings.phases):
+        given[f"phases.{number}.a"] = (phase.a or settings.a, states, states)
+        given[f"phases.{number}.b"] = (phase.b or settings.b, states, inputs)
     matrices = {}
-    for name, (height, width) in shapes.items():
-        rows = getattr(settings, name) or np.eye(height)
-        if len(rows) != height or any(len(row) != width for row in rows):
+    for name, (rows, height, width) in given.items():
+        if rows and (len(rows) != height or any(len(row) != width for row in rows)):
             problems.add(name, f"give {height} rows of {width} numbers, to match a and b.")
         else:
-            matrices[name] = np.array(rows, dtype=float)
+            matrices[name] = np.array(rows, dtype=float) if rows else np.eye(height)
     for name, least, kind in (("q", -1e-12, "semi-definite"), ("r", 1e-12, "definite")):
         cost = matrices.get(name, np.eye(1))
         if not np.allclose(cost, cost.T) or np.linalg.eigvalsh(cost)[0] < least:
             problems.add(name, f"give a symmetric, positive {kind} matrix.")
+    _check_lengths(settings, problems)
+    problems.raise_any()
+    return matrices
+
+
+def _check_lengths(settings: Linear.Settings, problems: Problems) -> None:
+    states, inputs = len(settings.a), len(settings.b[0])
     for name in ("input_low", "input_high"):
         if len(getattr(settings, name)) != inputs:
             problems.add(name, f"give {inputs} numbers, one for each column of b.")
     if any(low > high for low, high in zip(settings.input_low, settings.input_high, strict=False)):
         problems.add("input_low", "is above input_high. Swap them.")
-    problems.raise_any()
-    return Model.solved(**matrices)
+    cycle = sum(phase.ticks for phase in settings.phases)
+    if cycle > _LONGEST_CYCLE:
+        problems.add("phases", f"they last {cycle} ticks. Keep to {_LONGEST_CYCLE} in all.")
+    if episode := settings.episode:
+        if len(episode.start) != states:
+            problems.add("episode.start", f"give {states} numbers, one for each row of a.")
+        if cycle and episode.ticks % cycle:
+            problems.add("episode.ticks", f"give a multiple of the {cycle} that the phases last.")

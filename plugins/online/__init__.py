@@ -1,0 +1,3 @@
+"""The mathematics that learning controllers share."""
+
+__all__: list[str] = []
