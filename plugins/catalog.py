@@ -55,6 +55,7 @@ def steadyhand_advisors() -> Offers:
     return {
         "battery-planner": f"{_HERE}.advisors.battery_planner.planner:BatteryPlanner",
         "each": f"{_HERE}.controllers.each:EachAdvisor",
+        "forecaster": f"{_HERE}.advisors.forecaster:Forecaster",
         "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
         "iterative-learning": f"{_HERE}.advisors.ventilator.iterative:IterativeLearning",
         "lookahead": f"{_HERE}.advisors.lookahead:Lookahead",
@@ -67,8 +68,18 @@ def steadyhand_advisors() -> Offers:
 @hookimpl
 def steadyhand_combiners() -> Offers:
     return {
+        "adaptive-lambda": f"{_HERE}.combiners.regulating:AdaptiveLambda",
+        "adaptive-switch": f"{_HERE}.combiners.chasing.adaptive:AdaptiveSwitch",
+        "blend": f"{_HERE}.combiners.prop:Blend",
         "budget": f"{_HERE}.combiners.budget:Budget",
+        "dart": f"{_HERE}.combiners.chasing.dart:Dart",
+        "interp": f"{_HERE}.combiners.chasing.interp:Interp",
         "limits-only": f"{_HERE}.combiners.limits_only:LimitsOnly",
+        "lyapunov-gate": f"{_HERE}.combiners.regulating:LyapunovGate",
+        "multiplicative-weights": f"{_HERE}.combiners.chasing.weights:MultiplicativeWeights",
+        "prop": f"{_HERE}.combiners.prop:Prop",
+        "self-tuning": f"{_HERE}.combiners.regulating:SelfTuning",
+        "switch": f"{_HERE}.combiners.chasing.switch:Switch",
     }
 
 

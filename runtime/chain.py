@@ -20,6 +20,7 @@ class Chain(Combiner):
 
     def __init__(self, combiners: Mapping[str, Combiner]) -> None:
         self._combiners = combiners
+        self.needs = tuple(n for each in combiners.values() for n in getattr(each, "needs", ()))
         self._failure: str | None = None
         self._dormant: dict[str, State] = {}
         """The state of each combiner that the site has stopped using, and its seconds lost."""
@@ -92,7 +93,7 @@ class Chain(Combiner):
             except Exception:
                 return Decision(trusted, False, self._fail(name))
             advised, reason = advised and decision.advised, decision.reason or reason
-            advice = [Advice(name, action)]
+            advice = [Advice(name, action, advice[0].extras if advice else {})]
         return Decision(action, advised, reason)
 
     def budget(self) -> Mapping[str, float] | None:

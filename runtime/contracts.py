@@ -35,6 +35,8 @@ class Context:
 
     period_s: float
     timezone: ZoneInfo
+    has_devices: bool = False
+    """Whether the site lists devices, for policies that are fit only for simulation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,10 +209,19 @@ class Setup:
     """Builds a fresh instance of the trusted controller, which never raises."""
     advisors: tuple[str, ...]
     """The advisors that it hears directly: none if another combiner goes before it."""
+    seed: int = 0
 
 
 class Combiner(Stateful, Protocol):
     """Picks the action. Built as `Combiner(setup)`; only `combine` is required."""
+
+    needs: tuple[str, ...] = ()
+    """The `extras` that advice must carry. Advisors that give none are refused.
+
+    "q" comes from an advisor's `q(observation, action)`, a cost to go, and holds: Q of the advice;
+    Q of the action last applied; its `discount`; and 0 if there was no such action, or else 1. A
+    plant that has `cost(transition)` tells the cost that Q adds up.
+    """
 
     def combine(
         self, observation: Observation, trusted: Action, advice: Sequence[Advice]

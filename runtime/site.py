@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,7 @@ class Site:
         tables = salvage(Sections, _REQUIRED | document, path.parent) or Sections(**_REQUIRED)
         self.settings = self._site_settings(tables.site, problems)
         self.name = self.settings.name or path.stem
-        context = Context(self.settings.period, self.settings.timezone)
+        context = Context(self.settings.period, self.settings.timezone, bool(tables.devices))
 
         with noting_files(self.files):
             sound = self._choose_plant(chooser, tables, context)
@@ -190,7 +191,8 @@ class Site:
         combiners = {}
         heard = tuple(brief.name for brief in self.advisors)
         for name, choice in self.combiners.items():
-            combiners[name] = choice.build(Setup(self.plant, self.make_controller, heard))
+            setup = Setup(self.plant, self.make_controller, heard, self.settings.seed)
+            combiners[name] = choice.build(setup)
             heard = ()
         return Chain(combiners if self.advisors else {})
 
@@ -239,7 +241,8 @@ class Site:
             if self._controller:
                 self.make_controller()
                 with problems.under("combiner"):
-                    self.make_combiner()
+                    needs = self.make_combiner().needs
+                    self.advisors = [replace(brief, needs=needs) for brief in self.advisors]
         with problems.under("simulator"):
             if self._simulator:
                 self._simulator.build(self.plant)

@@ -12,6 +12,8 @@ from steadyhand.runtime.spaces import Observation, Vector
 class Chasing(Shadowed):
     convex = True
     """Whether f and the feasible set are."""
+    euclidean = False
+    """Whether `distance` is a multiple of the Euclidean one."""
     coupling: str | None = None
     """What takes this site out of the setting after all, if anything does."""
 

@@ -46,6 +46,7 @@ class Provisioning(Chasing, Plannable):
         serve_all: bool = pydantic.Field(False, description="Make meeting demand a hard limit.")
         storage: Storage | None = pydantic.Field(None, description="A battery.")
 
+    euclidean = True
     proof = (
         "The bound is proved, for no skipped tick and, with storage, a lossless battery and "
         "emission rates from 0 to highest_rate."

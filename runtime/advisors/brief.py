@@ -40,6 +40,8 @@ class Brief:
     directory: Path
     context: Context
     seed: int
+    needs: tuple[str, ...] = ()
+    """The extras that the site's combiners need of it."""
 
     @property
     def deadline_s(self) -> float:

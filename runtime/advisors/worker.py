@@ -20,7 +20,7 @@ from steadyhand.runtime.policies import call_optional, stream
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.registry import build
 from steadyhand.runtime.settings import settings_of
-from steadyhand.runtime.spaces import Observation, as_finite
+from steadyhand.runtime.spaces import Action, Observation, as_finite
 
 
 class BadAdviceError(Exception):
@@ -39,6 +39,13 @@ class Trajectory:
         self.outputs = {
             name: tuple(shape) for name, shape in getattr(advisor, "outputs", {}).items()
         }
+        self._valued = (
+            "q" in brief.needs and "q" not in self.outputs and getattr(advisor, "q", None)
+        )
+        if self._valued:
+            self.outputs["q"] = (4,)
+        self._latest: Transition | None = None
+        _refuse_unless_it_gives(brief, self.outputs)
         call_optional(advisor, "seed", stream(brief.seed, f"advisor {brief.name}"))
 
     def catch_up(self, steps: Sequence[Step]) -> None:
@@ -55,6 +62,7 @@ class Trajectory:
                 self._gap = False
         for transition in transitions:
             call_optional(self.advisor, "observe", transition)
+        self._latest = transitions[-1] if transitions and not self._gap else None
 
     def advise(self) -> tuple[bytes, bytes]:
         """Return the plan, one row for each coming tick, and the other arrays."""
@@ -67,6 +75,8 @@ class Trajectory:
                 plan = as_finite(arrays["action"], self._plan_shape).tobytes()
             else:
                 plan = as_finite(arrays["action"], (size,)).tobytes() * rows
+            if self._valued:
+                arrays = {**arrays, "q": self._values(np.frombuffer(plan))}
             extras = b""
             for name, shape in self.outputs.items():
                 extras += as_finite(arrays[name], shape).tobytes()
@@ -75,6 +85,26 @@ class Trajectory:
         except (TypeError, ValueError) as error:
             raise BadAdviceError(str(error)) from None
         return plan, extras
+
+    def _values(self, action: Action) -> list[float]:
+        q, latest = self.advisor.q, self._latest
+        predicted = q(latest.before, latest.applied) if latest else 0.0
+        return [
+            q(self._last, action),
+            predicted,
+            getattr(self.advisor, "discount", 1),
+            bool(latest),
+        ]
+
+
+def _refuse_unless_it_gives(brief: Brief, outputs: Mapping[str, object]) -> None:
+    for name in brief.needs:
+        if name not in outputs:
+            how = "a q(observation, action) method" if name == "q" else f'"{name}" in its `outputs`'
+            message = f"the combiner needs an advisor with {how}. Choose another, or add that."
+            raise InputError(Problem("use", message))
+        if brief.process.every > 1:
+            raise InputError(Problem("every", f"the combiner needs {name} at every tick. Give 1."))
 
 
 class Worker:

@@ -15,11 +15,19 @@ from steadyhand.plugins.plants.garage.limits import Limit, limits_of
 from steadyhand.plugins.plants.garage.miswiring import Measured, miswired
 from steadyhand.plugins.plants.garage.room import Grid, Order, Room
 from steadyhand.plugins.plants.garage.settings import GarageSettings
-from steadyhand.plugins.plants.garage.supply import Outlook, Supply
+from steadyhand.plugins.plants.garage.supply import Outlook, Supply, mean_price
 from steadyhand.plugins.plants.garage.tally import GarageTally
 from steadyhand.plugins.plants.garage.view import GarageView
 from steadyhand.runtime.accounts import Account, Terms
-from steadyhand.runtime.contracts import Context, Interlock, Limited, Plant, Policy, Tally
+from steadyhand.runtime.contracts import (
+    Context,
+    Interlock,
+    Limited,
+    Plant,
+    Policy,
+    Tally,
+    Transition,
+)
 from steadyhand.runtime.cues import Alike, Cues
 from steadyhand.runtime.problems import Problems
 from steadyhand.runtime.spaces import (
@@ -140,6 +148,13 @@ class Garage(Plant):
             Input("requested_kwh", "Energy wanted", 0, _MOST_KWH, while_same=car),
             Input("price", "Price", *self._supply.price_range, lasts_s=_PRICE_LASTS_S),
         )
+
+    def cost(self, transition: Transition) -> float:
+        """Return the step's bill, less the penalty that its energy has averted."""
+        before, energy_kwh = transition.before, float(transition.after["last_kwh"].sum())
+        hours = (transition.after.tick - before.tick) * self.context.period_s / 3600
+        price = mean_price(before, energy_kwh, hours)
+        return energy_kwh * (price - self.settings.unmet_penalty_per_kwh)
 
     def tally(self) -> Tally:
         tick_h, co2_price = self.context.period_s / 3600, self.settings.co2_price_per_kg
