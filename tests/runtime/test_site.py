@@ -97,7 +97,7 @@ def test_a_typo_does_not_hide_overloading_fallbacks(template):
         (["--set", "plant=3"], "plant: found 3"),
         (["--advisor", "absent.py:A"], "there is no file"),
         (["--advisor", "absent.py"], "name the class too"),
-        (["--controller", "lqr"], "Does it suit this plant?"),
+        (["--controller", "lqr"], "it needs a state-space model"),
         (["--controller", "garage-planner"], "no controller is named"),
     ],
 )
