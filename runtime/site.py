@@ -131,7 +131,8 @@ class Site:
         duration_s = seconds_in(duration)
         with self.open(wire=wire, record=record) as session:
             assert session.simulator is not None
-            return session.run(duration_s or session.simulator.duration_s, watch)
+            session.run(duration_s or session.simulator.duration_s, watch)
+        return session.summary()
 
     def run(
         self,
@@ -144,7 +145,8 @@ class Site:
         """Run on the wall clock: the devices if the site lists any, or else its simulator."""
         duration_s = seconds_in(duration)
         with self.open(real_time=True, observe=observe, record=record) as session:
-            return session.run(duration_s, watch)
+            session.run(duration_s, watch)
+        return session.summary()
 
     def hindsight(self, duration: str | None = None) -> float | None:
         """Return the least cost of the simulated run, had its whole future been known."""
