@@ -12,6 +12,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 from pydantic import AfterValidator, Field, ValidationInfo
 
 from steadyhand.hal.exclusive import claim
+from steadyhand.hal.serial.firmware import LONG_AGO_US
 from steadyhand.hal.serial.port import Port
 from steadyhand.runtime.clock import Tick
 from steadyhand.runtime.contracts import Driver, Plant
@@ -58,7 +59,7 @@ class Link(Generic[Settings]):
         period_s = plant.context.period_s
         lease_s = max(_LEASE_PERIODS * period_s, _SHORTEST_LEASE_S)
         self.expiry = plant.expiry() or Expiry(period_s, lease_s, lease_s, ())
-        self.timeout_us = round(self.expiry.timeout_s * US_PER_S)
+        self.timeout_us = min(round(self.expiry.timeout_s * US_PER_S), LONG_AGO_US)
         self.port = Port(name, settings.port, settings.baud)
         self.lockstep = False
         """Whether time is simulated, so that bytes take none."""
