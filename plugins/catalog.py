@@ -26,8 +26,10 @@ def steadyhand_controllers() -> Offers:
     return {
         "adaptive-gpc": f"{_HERE}.controllers.adaptive_gpc:AdaptiveGpc",
         "bandit-gpc": f"{_HERE}.controllers.bandit_gpc:BanditGpc",
+        "black-box": f"{_HERE}.controllers.exploring:BlackBox",
         "each": f"{_HERE}.controllers.each:Each",
         "earliest-deadline": f"{_HERE}.controllers.priority:EarliestDeadline",
+        "explore-then-gpc": f"{_HERE}.controllers.exploring:ExploreThenGpc",
         "fair-share": f"{_HERE}.controllers.fair_share:FairShare",
         "follow-demand": f"{_HERE}.controllers.dispatch:FollowDemand",
         "full-capacity": f"{_HERE}.controllers.dispatch:FullCapacity",
@@ -55,6 +57,7 @@ def steadyhand_advisors() -> Offers:
     return {
         "battery-planner": f"{_HERE}.advisors.battery_planner.planner:BatteryPlanner",
         "each": f"{_HERE}.controllers.each:EachAdvisor",
+        "excitation": f"{_HERE}.advisors.excitation:Excitation",
         "forecaster": f"{_HERE}.advisors.forecaster:Forecaster",
         "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
         "iterative-learning": f"{_HERE}.advisors.ventilator.iterative:IterativeLearning",
@@ -112,10 +115,12 @@ def steadyhand_templates() -> Offers:
 def steadyhand_commands() -> Offers:
     return {
         "compare": f"{_HERE}.studies.compare.command:compare",
-        "new": f"{_HERE}.scaffold.command:new",
-        "train": f"{_HERE}.studies.train.command:train",
         "demo": f"{_HERE}.studies.demo:demo",
         "export": f"{_HERE}.studies.replays:export",
+        "identify": f"{_HERE}.studies.identify.command:identify",
+        "new": f"{_HERE}.scaffold.command:new",
         "replay": f"{_HERE}.studies.replays:replay",
         "report": f"{_HERE}.studies.report.command:report",
+        "stress": f"{_HERE}.studies.stress.command:stress",
+        "train": f"{_HERE}.studies.train.command:train",
     }

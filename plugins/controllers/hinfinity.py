@@ -6,6 +6,7 @@ From rest, Σ cost ≤ γ²·Σ‖w‖² for every disturbance, while no input l
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -19,7 +20,15 @@ from steadyhand.runtime.spaces import Action, Observation, Vector
 
 _ROUNDS = 5000
 _PRECISION = 1e-5
-_FREQUENCIES = 2049
+_FREQUENCIES = 1025
+
+
+class Resonance(NamedTuple):
+    """w_t = direction·turnᵗ, and its gain to (√Q·x, √R·u)."""
+
+    gain: float
+    turn: complex
+    direction: Vector
 
 
 class HInfinity:
@@ -52,11 +61,21 @@ def least_level(model: Model) -> float:
 
 
 def peak_gain(model: Model, gain: Vector) -> float:
-    """Return the largest gain from w to (√Q·x, √R·u) under u = −K·x, on a grid of frequencies."""
+    return resonance(model, gain).gain
+
+
+def resonance(model: Model, gain: Vector) -> Resonance:
+    """Find, on a grid of frequencies, the w that is amplified most under u = −K·x."""
     closed = model.a - model.b @ gain
     weight, one = root(model.q + gain.T @ model.r @ gain), np.eye(len(closed))
-    turns = np.exp(1j * np.linspace(0, np.pi, _FREQUENCIES))
-    return max(float(np.linalg.norm(weight @ np.linalg.inv(z * one - closed), 2)) for z in turns)
+
+    def response(turn: complex) -> Vector:
+        return np.asarray(weight @ np.linalg.inv(turn * one - closed))
+
+    turns = np.exp(1j * np.linspace(0, np.pi, _FREQUENCIES)).tolist()
+    worst = max(turns, key=lambda turn: float(np.linalg.norm(response(turn), 2)))
+    _, gains, directions = np.linalg.svd(response(worst))
+    return Resonance(float(gains[0]), worst, directions[0].conj())
 
 
 def _gain(model: Model, level: float) -> Vector | None:

@@ -1,0 +1,91 @@
+"""PROP's own experiment: the JPL garage with solar, through the spring of 2020.
+
+The trusted controller is MPC, and the advisor is fitted Q, learnt on May to July 2019. It needs the
+public data at `STEADYHAND_DATA`, and the `train` extra. Nothing here was tuned on 2020.
+"""
+
+import argparse
+import math
+import tempfile
+from datetime import date
+from pathlib import Path
+
+import steadyhand
+from benchmarks.garage_cases import DATA, Case
+from steadyhand.plugins.advisors.garage_planner.planner import GaragePlanner
+from steadyhand.plugins.studies.train.training import train
+
+JPL = Case("jpl", 195)
+START, LOCKDOWN, END = date(2020, 2, 1), date(2020, 3, 16), date(2020, 6, 1)
+# L: an ampere for five minutes at 208 V is worth at most the penalty, on each of 52 chargers.
+LIPSCHITZ = 0.208 / 12 * 0.40 * math.sqrt(52)
+GREY = {"use": "prop", "box": "grey", "sensitivity": 1 / LIPSCHITZ}
+COMBINERS = {
+    "MPC alone": None,
+    "policy alone": {"use": "limits-only"},
+    "prop, black-box 0.5": {"use": "prop"},
+    "prop, grey-box": GREY,
+    "budget": {"use": "budget"},
+}
+
+
+class Mpc(GaragePlanner):
+    """The linear programme that is otherwise the garage's advisor."""
+
+
+def overrides(start):
+    solar = DATA / "ev/solar/results_jpl_autosized_220kWdc.csv"
+    return {
+        "controller": {"use": f"{__file__}:Mpc", "history": str(JPL.sessions(2019))},
+        "plant.solar": {
+            "file": str(solar),
+            "year": start.year,
+            "timezone": "-08:00",
+            "gaps": "hold",
+        },
+        "plant.export_price": 0.0,
+        "simulator.sessions": str(JPL.sessions(start.year)),
+        "simulator.start": start,
+    }
+
+
+def learn(path):
+    site = steadyhand.load(JPL.path, overrides(date(2019, 5, 1)), advisors=[])
+    periods = {"train_on": ["2019-05-01/84d"], "test_on": ["2019-08-05/5d"]}
+    print(train(site, path, method="fitted-q", seeds=1, jobs=1, **periods).report, flush=True)
+
+
+def deploy(model, combiner, days):
+    """Return the cost before the lockdown, and the summary at the end."""
+    changes = overrides(START) | {"combiner": combiner or {}}
+    site = steadyhand.load(JPL.path, changes, advisors=[str(model)] if combiner else [])
+    with site.open() as session:
+        for _ in range(min(days, (LOCKDOWN - START).days) * 288):
+            session.step()
+        return session.summary()["cost"], session.run(days * 86400)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--days", type=int, default=(END - START).days)
+    parser.add_argument("--model", type=Path, help="Keep the policy here, or reuse it.")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        model = arguments.model or Path(scratch, "q.onnx")
+        if not model.exists():
+            learn(model)
+        print(f"{'':22}to 15 March   after   in all  delivered  followed  violations")
+        for label, combiner in COMBINERS.items():
+            before, end = deploy(model, combiner, arguments.days)
+            delivered = end["plant"]["delivered_kwh"] / end["plant"]["needed_kwh"]
+            print(
+                f"{label:22}{before:11.0f}{end['cost'] - before:8.0f}{end['cost']:9.0f}"
+                f"{delivered:11.1%}{end['advice']['followed'] / end['ticks']:10.0%}"
+                f"{end['limit_violations']:12}",
+                {key: round(value, 2) for key, value in (end["budget"] or {}).items()} or "",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

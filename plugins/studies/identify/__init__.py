@@ -1,0 +1,3 @@
+"""The `identify` command."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The `stress` command."""
+
+__all__: list[str] = []

@@ -1,0 +1,131 @@
+import json
+import tomllib
+
+import numpy as np
+import pytest
+from scipy.signal import dlsim
+
+import steadyhand
+from steadyhand.plugins.controllers.exploring import BlackBox
+from steadyhand.plugins.online.identification import from_states, ho_kalman
+from steadyhand.plugins.studies.identify.fit import identify
+from steadyhand.runtime.contracts import Context
+from tests.loops import STABLE, costs, drive, site
+
+A, B = np.array([[0.8, 0.2], [0, 0.7]]), np.array([[0.0], [1.0]])
+GROWING = {"plant.a": [[1.1, 1], [0, 1.1]]}
+
+
+def test_excitation_removes_the_bias_that_least_squares_keeps():
+    shakes = np.random.default_rng(0).choice([-1.0, 1.0], (100_001, 1))
+    drive_ = np.column_stack([shakes, 0.5 * np.sin(2 * np.pi * np.arange(100_001) / 64)])
+    states = dlsim((A, np.column_stack([B, [1, 1]]), np.eye(2), np.zeros((2, 2)), 1), drive_)[2]
+
+    def error(count, instrument):
+        found = from_states(states[:count], shakes[:count], states[1 : count + 1], instrument)
+        return np.linalg.norm(np.hstack(found) - np.hstack([A, B]), 2)
+
+    for count, most in [(1000, 0.083), (10_000, 0.054), (100_000, 0.012)]:
+        assert error(count, shakes[:count]) <= most
+    assert error(100_000, None) == pytest.approx(0.13, abs=0.02)
+
+
+def test_ho_kalman_recovers_the_eigenvalues():
+    responses = [(np.linalg.matrix_power(A, k) @ B)[:1] for k in range(10)]
+    assert sorted(np.linalg.eigvals(ho_kalman(responses, 2)[0])) == pytest.approx([0.7, 0.8])
+
+
+def test_a_site_is_identified_through_its_budget_and_the_section_runs(command, template, tmp_path):
+    result = command(
+        "identify",
+        template("linear"),
+        "--set",
+        "simulator.scale=0.1",
+        "--set",
+        "combiner.drip=10",
+        "--for",
+        "2s",
+        "-o",
+        "plant.toml",
+    )
+    assert result.returncode == 0, result.stderr
+    plant = tomllib.loads((tmp_path / "plant.toml").read_text())["plant"]
+    assert np.hstack([plant["a"], plant["b"]]) == pytest.approx(
+        np.array([[1, 1, 0], [0, 1, 1]]), abs=0.02
+    )
+    assert site("linear", {"plant": plant, "simulator.scale": 0.1}).simulate("100ms")["cost"] < 20
+    assert command("identify", "linear", "-o", "plant.toml").returncode == 2
+
+
+def test_a_recording_is_identified_unless_nothing_excited_it(command, template):
+    path, quiet = template("linear"), ("--for", "1s", "--set", "simulator.scale=0.1")
+    shaken = (
+        "--set",
+        'advisors.it={use="excitation", around={use="lqr"}}',
+        "--combiner",
+        "limits-only",
+    )
+    command("sim", path, *quiet, *shaken, "--record", "shaken.db")
+    command("sim", path, *quiet, "--record", "still.db")
+    found = json.loads(command("identify", "shaken.db", "--json").stdout)
+    assert found["error"] == pytest.approx([0.1, 0.1], rel=0.15)
+    assert min(found["naive_error"]) > 1
+    refused = command("identify", "still.db")
+    assert refused.returncode == 2
+    assert "did not move on their own" in refused.stderr
+
+
+def test_outputs_alone_give_the_response():
+    overrides = STABLE | {"plant.c": [[1, 0]], "plant.q": [[1]], "simulator.scale": 0.01}
+    loaded = site("linear", overrides, "pid", measured="output")
+    found = identify(loaded, order=2)
+    a, b, c = (np.array(found.plant[name]) for name in "abc")
+    assert (c @ a @ a @ b).item() == pytest.approx(0.3, abs=0.03)
+    assert found.error[0] < 0.2 * found.naive_error[0]
+    with pytest.raises(steadyhand.InputError, match="--order"):
+        identify(loaded)
+
+
+def test_exploring_then_gpc_beats_the_lqr_that_knows_the_plant():
+    overrides = STABLE | {"simulator.disturbance": "sine", "simulator.scale": 0.5}
+    learnt, known = (
+        costs(site("linear", overrides, name), 2500)[-500:].mean()
+        for name in ("explore-then-gpc", "lqr")
+    )
+    assert learnt < 0.8 * known
+
+
+@pytest.mark.parametrize(("pulse", "error", "peak"), [(100.0, 0.03, 256), (1000.0, 0.003, 2516)])
+def test_black_box_pulses_find_a_stabilising_gain(pulse, error, peak):
+    plant, peaks = site("linear", GROWING).plant, []
+    for seed in range(100):
+        controller, rng = (
+            BlackBox(plant, BlackBox.Settings(pulse=pulse)),
+            np.random.default_rng(seed),
+        )
+        controller.seed(rng)
+        turns = rng.uniform(0, 2 * np.pi, 3)
+        run = drive(plant, controller, np.column_stack([np.cos(turns), np.sin(turns)]))
+        assert np.linalg.norm(controller.rough[0] - plant.model.a, 2) <= error
+        assert np.abs(np.linalg.eigvals(plant.model.a - plant.model.b @ controller.gain)).max() < 1
+        peaks.append(np.linalg.norm(run[-1].after["state"]))
+    assert max(peaks) == pytest.approx(peak, rel=0.01)
+
+
+def test_black_box_ends_as_well_as_lqr_and_survives_a_restart():
+    loaded = site("linear", GROWING | {"simulator.scale": 0.5}, "black-box")
+    known = costs(site("linear", GROWING | {"simulator.scale": 0.5}), 1500)[1000:].mean()
+    assert costs(loaded, 1500)[1000:].mean() < 1.1 * known
+    first, second = loaded.make_controller(), loaded.make_controller()
+    seen = drive(loaded.plant, first, np.zeros(700))[-1].after
+    second.restore(first.save())
+    assert second.propose(seen) == first.propose(seen)
+
+
+def test_black_box_refuses_devices_and_tight_limits():
+    with pytest.raises(steadyhand.InputError, match="pass the input limits"):
+        site("linear", {"plant.input_high": [50]}, "black-box")
+    plant = site().plant
+    plant.context = Context(1, None, has_devices=True)
+    with pytest.raises(steadyhand.InputError, match="simulation only"):
+        BlackBox(plant, BlackBox.Settings())
