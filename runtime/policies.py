@@ -40,14 +40,14 @@ class Trusted(Policy):
         if self.fault is None:
             try:
                 return as_finite(self.controller.propose(observation), self._shape)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.fault = f"the controller failed: {error!r}"
         return self._plant.safe(observation)
 
     def observe(self, transition: Transition) -> None:
         try:
             call_optional(self.controller, "observe", transition)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._learning_fault = f"the controller failed: {error!r}"
 
     def save(self) -> bytes:

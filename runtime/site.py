@@ -83,7 +83,8 @@ class Site:
         problems = chooser.problems
         with problems.under(""):
             validate(Sections, document, path.parent)
-        tables = salvage(Sections, _REQUIRED | document, path.parent) or Sections(**_REQUIRED)
+        required: Table = {key: {} for key in _REQUIRED if not isinstance(document.get(key), dict)}
+        tables = salvage(Sections, document | required, path.parent) or Sections(**_REQUIRED)
         self.settings = self._site_settings(tables.site, problems)
         self.name = self.settings.name or path.stem
         context = Context(self.settings.period, self.settings.timezone, bool(tables.devices))

@@ -22,6 +22,9 @@ def step_back(niceness: int = NICENESS) -> socket.socket:
     os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     os.nice(niceness)
     os.set_inheritable(descriptor, False)
+    # That signal spares our own children. Standard output is a socket to the loop, so a shell
+    # that reads it sees the loop end, and can kill the whole group.
+    os.posix_spawn("/bin/sh", ["sh", "-c", "read -r _ <&1; kill -s KILL 0"], {})
     return socket.socket(fileno=descriptor)
 
 

@@ -52,7 +52,9 @@ class SimulatorSettings(Section):
         description="Ideal cars draw their pilot at once until full. Realistic ones lag, taper, "
         "have limits of their own and may use one phase.",
     )
-    busy: Positive = Field(1, le=20, description="Multiplies the number of generated cars.")
+    busy: Positive = Field(
+        1, ge=0.01, le=20, description="Multiplies the number of generated cars."
+    )
     other_load_a: dict[str, NonNegative | tuple[NonNegative, NonNegative, NonNegative]] = Field(
         {}, description="By circuit: load that is not the chargers', on each line or by line."
     )

@@ -135,3 +135,17 @@ def test_four_real_weeks(data, name, cost, saving):
     assert advised.worst_window(alone) <= 1
     assert 0.99 < case.worst_load(advised) <= 1 + 1e-9
     assert advised.summary["limit_violations"] == 0
+
+
+@pytest.mark.parametrize("min_off", ["2min", "10min"])
+def test_a_pause_is_priced_for_the_whole_minimum_off_time(tmp_path, min_off):
+    """The advisor drains most of the stake slowly, and then pauses every car at once."""
+    (tmp_path / "a.py").write_text(
+        "class Drain:\n"
+        "    def __init__(self, plant): pass\n"
+        "    def propose(self, observation): return [6 * (observation.tick < 90)] * 4\n"
+    )
+    site = {"limit_a": 128, "site__period": "10s", "simulator__cars": "ideal"}
+    alone = Run(garage(**site), 2400)
+    drain = {"advisors__a__use": f"{tmp_path}/a.py:Drain", "plant__min_off": min_off}
+    assert 0.8 < Run(garage(**site, **drain), 2400).worst_window(alone) <= 0.91

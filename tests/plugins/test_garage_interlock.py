@@ -12,9 +12,9 @@ PERIOD_S = 0.5
 class Depot:
     """Four chargers behind 32 A. Cars replay their pilot's history after a delay of their own."""
 
-    def __init__(self, lags_ticks, found_a=6.0, metered=True):
+    def __init__(self, lags_ticks, found_a=6.0, metered=True, rest="0s"):
         self.plant = garage(
-            fallback_a=6, site__period="500ms", plant__min_on="0s", plant__min_off="0s"
+            fallback_a=6, site__period="500ms", plant__min_on="0s", plant__min_off=rest
         ).plant
         self.interlock = self.plant.interlock(instant=False)
         self.lags, self.metered = lags_ticks, metered
@@ -98,3 +98,10 @@ def test_a_charger_that_ignores_writes_raises_an_alarm_and_keeps_its_room():
     depot, deaf = Depot([0] * 4, found_a=[14, 6, 6, 6]), [True, False, False, False]
     assert max(depot.tick([0, 32, 32, 32], loses_write=deaf).sum() for _ in range(40)) == 32
     assert "does not follow" in depot.plant.alarms(depot.seen)["bay-1"]
+
+
+def test_a_car_found_paused_does_not_serve_a_minimum_off_time():
+    depot = Depot([2] * 4, found_a=[13.8, 0, 7.5, 10.2], rest="2min")
+    for _ in range(30):
+        depot.tick([8] * 4)
+    assert depot.sent.tolist() == [8] * 4

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import textwrap
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import steadyhand
 from steadyhand.runtime.advisors import seat
 from steadyhand.runtime.advisors.plan import ReplyFormat
+from tests.conftest import COMMAND
 
 
 @pytest.fixture
@@ -146,3 +148,19 @@ def test_probation_ends_when_the_advice_is_good_again(advised):
     site.simulate("1000s", watch=records.append)
     assert records[40].reason == "the advisor is on probation"
     assert {record.mode for record in records[500:]} == {"advised"}
+
+
+def test_its_own_children_die_with_the_loop(advised, tmp_path):
+    """The child holds a lock for as long as it lives."""
+    lock = tmp_path / "lock"
+    site = advised(
+        "if not self.seen and not os.fork():\n"
+        f"    import fcntl; fcntl.flock(held := open({str(lock)!r}, 'w'), fcntl.LOCK_EX)\n"
+        "    print('forked'); time.sleep(60); os._exit(0)\n"
+        "self.seen.append(1); return [0.0]"
+    )
+    line = [COMMAND, "run", site.path, "--advisor", "a.py:A", "--set", "site.period=50ms"]
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as loop:
+        next(logged for logged in loop.stderr if "forked" in logged)
+        loop.kill()
+    assert subprocess.run(["flock", "--timeout", "20", lock, "true"]).returncode == 0

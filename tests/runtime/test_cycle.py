@@ -11,7 +11,7 @@ def plugin(tmp_path, source):
     return f"{tmp_path}/mine.py:Mine"
 
 
-@pytest.mark.parametrize("failure", ["1 / 0", "[float('inf')]", "[]"])
+@pytest.mark.parametrize("failure", ["1 / 0", "exit(3)", "[float('inf')]", "[]"])
 def test_a_failing_controller_means_safe_mode_at_once_and_one_event_each_way(
     template, tmp_path, caplog, failure
 ):

@@ -159,3 +159,9 @@ def test_a_strangers_package_is_found_and_a_broken_one_stops_nothing(template, t
     assert ["controller", "one", "good"] in [line.split() for line in listing.stdout.splitlines()]
     assert "broken: its plugins cannot be loaded" in listing.stderr
     assert run("sim", template("linear"), "--controller", "one", "--for", "5ms").returncode == 0
+
+
+def test_a_section_of_the_wrong_type_does_not_discredit_the_others(template):
+    with pytest.raises(steadyhand.InputError) as error:
+        steadyhand.load(template("linear"), {"controller": "lqr"})
+    assert {problem.place for problem in error.value.problems} == {"controller", "controller.use"}

@@ -6,6 +6,8 @@ shadow's bill. With e and ē a car's energy, real and in the shadow:
 
     Φ = (π − p_min)·Σ (e − ē)⁺        κ = the shadow's pilots, topped up for cars that are behind
 
+Φ also covers what a minimum on or off time keeps κ from doing.
+
 The shadow only learns a car's need when the real car stops, so the bound is measured, not proved,
 and a tenth of the stake is held back.
 """
@@ -77,6 +79,7 @@ class GarageAccount(Account):
     def exposure(self, observation: Observation, action: Action) -> Exposure:
         step_kwh = power_kw(observation, action) * self._tick_h
         ahead_kwh = float(np.maximum(step_kwh - self._behind_kwh, 0).sum())
+        ahead_kwh += self._committed_kwh(observation, action)
         real_kwh, shadow_kwh = float(step_kwh.sum()), float(self._coming_kwh.sum())
         price = mean_price(observation, shadow_kwh, self._tick_h)
         dearer = mean_price(observation, real_kwh, self._tick_h) - price
@@ -134,6 +137,19 @@ class GarageAccount(Account):
         behind_kwh = cars.energy_kwh + self._coming_kwh - observation["delivered_kwh"]
         self._behind_kwh = behind_kwh * observation["plugged"]
         """How far each real car would trail the shadow after a tick of nothing."""
+
+    def _committed_kwh(self, observation: Observation, action: Action) -> float:
+        """Return how far minimum on and off times can still hold cars from following the shadow."""
+        garage, settings = self._garage, self._garage.settings
+        if max(settings.min_on, settings.min_off) <= garage.context.period_s:
+            return 0.0
+        on = action > 0
+        fresh_s = np.where(on, settings.min_on, settings.min_off)
+        locked_s = np.where(on != (observation["pilot_a"] > 0), fresh_s, observation["locked_s"])
+        beyond_h = np.maximum(locked_s / 3600 - self._tick_h, 0) * observation["wanting"]
+        shadow_kw = self._shadow.cars.kw
+        forced_kw = np.maximum(power_kw(observation, garage.grid.least_a) - shadow_kw, 0)
+        return float(np.where(on, forced_kw, shadow_kw) @ beyond_h)
 
     def _copy_shadow(self, observation: Observation) -> Action:
         pilots = self._shadow.cars.pilots * self._shadow.cars.observation["wanting"]

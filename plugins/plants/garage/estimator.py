@@ -98,7 +98,8 @@ class Estimator:
         on = pilots > 0
         switched = on != (ports.pilot_a > 0)
         if count_nonzero(switched):
-            lock_s = np.where(on, self._settings.min_on, self._settings.min_off) * ports.wanting
+            rest_s = self._settings.min_off * (ports.current_a > 0)  # only if it had been drawing
+            lock_s = np.where(on, self._settings.min_on, rest_s) * ports.wanting
             copyto(ports.locked_s, lock_s, where=switched)
         np.maximum(ports.locked_s - elapsed_s, 0, out=ports.locked_s)
         ports.pilot_a[:] = pilots

@@ -63,7 +63,7 @@ class Imagined:
         usable_a = np.where(ports.usable_a > 0, ports.usable_a, garage.grid.most_a)
         ports.usable_a[:] = usable_a * self.hungry(need_kwh)
         ports.pilot_a[:], ports.locked_s[:] = before["pilot_a"], before["locked_s"]
-        ports.wanting[:] = before["wanting"]
+        ports.wanting[:], ports.current_a[:] = before["wanting"], self.kw / before["kw_per_a"]
         garage.estimator.note_pilots(ports, self.pilots, (tick - before.tick) * period_s)
         ports.locked_s[:] *= stayed
         garage.estimator.bound(ports, vector[scene.layout.where["headroom"]])

@@ -68,7 +68,10 @@ class Circuit(Section):
         None, description="A delta-wye transformer, held to its rated line current on both sides."
     )
     voltage_ratio: Positive = Field(
-        1, description="Its primary voltage over its secondary, to work out the parent's current."
+        1,
+        ge=0.1,
+        le=1000,
+        description="Its primary voltage over its secondary, to work out the parent's current.",
     )
 
     @field_validator("parent")
