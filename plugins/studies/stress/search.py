@@ -92,7 +92,9 @@ def stress(
         traits, world = rng.random(TRAITS + site.plant.action.low.size), number % len(worlds)
         if number < len(_BLUNT):
             traits[:TRAITS], traits[TRAITS:] = _BLUNT[number]
-        elif number >= trials / 2:
+        elif number < trials / 2:  # sweep the sizes: a budget may shut out large ones altogether
+            traits[0] = 1 - number / (trials / 2)
+        else:
             _, nearest, world = max(found, key=lambda each: _harm(each[0]))
             traits = (nearest + rng.normal(0, _MUTATION, nearest.size)).clip(0, 1)
         saboteur = Saboteur(advised, traits, ticks)
