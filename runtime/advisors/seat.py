@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 FAULTS = ("late", "invalid", "restarts", "absent", "printed_lines")
 HUNG_AFTER_S = 5.0
+VERDICT_WITHIN_S = 4.0  # control waits no longer for an import; a later refusal is only logged
 _KILLS_TO_BENCH = 3  # in simulated time, where each costs HUNG_AFTER_S of waiting
 _LONGEST_BACK_OFF = 256  # times the first, which is a second or a tick
 _ANSWERS_TO_FORGIVE = 1000
@@ -69,7 +70,8 @@ class Seat:
 
     def await_start(self, patience_s: float) -> None:
         """Wait for its verdict on its settings, and up to `patience_s` more for it to be built."""
-        self._listen(self._hung_ns, State.IMPORTING)
+        verdict_ns = self._launched_ns + max(patience_s, VERDICT_WITHIN_S) * NS_PER_S
+        self._listen(int(min(self._hung_ns, verdict_ns)), State.IMPORTING)
         patience_ns = min(self._hung_ns, time.monotonic_ns() + patience_s * NS_PER_S)
         if self._brief.plant is not None:
             self._listen(int(patience_ns), State.BUILDING)
@@ -125,7 +127,7 @@ class Seat:
             self.state = State.DOWN
 
     def _launch(self) -> None:
-        self.state = State.IMPORTING
+        self.state, self._launched_ns = State.IMPORTING, time.monotonic_ns()
         self._hung_ns = time.monotonic_ns() + round(self._brief.process.start_deadline * NS_PER_S)
         self._process = Process(self._spawner, self._note_prints)
         self._process.send(frame(Kind.BRIEF, body=pickle.dumps(self._brief)))
@@ -216,7 +218,7 @@ class Seat:
         kind = f"{first} {rest[-1].partition(':')[0]}" if rest else first
         if kind not in self._complaints and len(self._complaints) < _LOGGED_COMPLAINTS:
             self._complaints.add(kind)
-            if self._asked_tick >= 0 or not self.problems:  # those are reported as bad input
+            if any(self._unseen) or not self.problems:  # before any tick, those are bad input
                 log.warning("Advisor %s: %s", self.name, cause[-4000:])
 
     def _note_prints(self, data: bytes) -> None:

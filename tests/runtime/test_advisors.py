@@ -164,3 +164,9 @@ def test_its_own_children_die_with_the_loop(advised, tmp_path):
         next(logged for logged in loop.stderr if "forked" in logged)
         loop.kill()
     assert subprocess.run(["flock", "--timeout", "20", lock, "true"]).returncode == 0
+
+
+def test_control_starts_without_one_that_hangs_at_import(advised, monkeypatch):
+    monkeypatch.setattr(seat, "VERDICT_WITHIN_S", 0.1)
+    with advised("return [0.0]", "time.sleep(1000)").open(real_time=True) as session:
+        assert session.step().reason == "A: it is starting"
