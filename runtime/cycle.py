@@ -176,6 +176,7 @@ class Cycle(Stateful):
         if mode is not self._mode:
             level = logging.WARNING if Mode.SAFE in (mode, self._mode) else logging.INFO
             cause = "advice is usable" if mode is Mode.ADVISED else reason
-            log.log(level, "Mode %s: %s.", mode, cause)
+            name = f"observe (it would be {mode})" if self._observing else mode
+            log.log(level, "Mode %s: %s.", name, cause)
             self._mode = mode
         return Mode.OBSERVE if self._observing else mode

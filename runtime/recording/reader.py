@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import TracebackType
 from typing import Literal, NamedTuple, Self
 
 from steadyhand.runtime.problems import InputError, Problem
@@ -68,12 +67,7 @@ class Recording:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._cleanup.close()
         if isinstance(error, DAMAGE):
             message = f"is damaged, or is not a recording ({error}). Name another file."
