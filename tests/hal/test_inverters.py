@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from itertools import cycle
 from types import SimpleNamespace
 
 import pytest
@@ -252,7 +253,7 @@ def test_a_command_that_is_accepted_and_ignored_raises_an_alarm(layout):
 
 
 @pytest.mark.parametrize("load_kw", [-0.039, 0.2, 3, 40])
-def test_export_is_negative_and_a_value_comes_with_its_scale_factor(load_kw):
+def test_export_is_negative_and_any_size_is_scaled(load_kw):
     limits = {"plant__import_limit_kw": 50, "simulator__load": 0, "simulator__solar": -load_kw}
     seen, _ = records(steady(LAYOUTS["704"], **limits), "40s", wire=True)
     net_kw = [each.observation["net_load_kw"] for each in seen]
@@ -284,3 +285,18 @@ def test_a_gx_under_external_control_is_named_as_the_cause(caplog):
         session.equipment.bench.devices["battery"].ess_mode = 3
         assert "battery" in steps(session, 4).alarms
     assert "ESS is set to external control" in caplog.text
+
+
+def test_a_scale_factor_that_changes_with_every_request_does_no_harm():
+    with steady(LAYOUTS["704"]).open(wire=True) as session:
+        inverter, factors = session.equipment.bench.devices["battery"], cycle([0, 1, 2])
+
+        def show(model_id, name, value):
+            if name == "W" and model_id == 203:
+                inverter.set(203, "W_SF", factor := next(factors))
+                inverter.set(203, "W", round((value + 1000) / 10**factor))
+            else:
+                usual(model_id, name, value)
+
+        usual, inverter._show = inverter._show, show
+        assert [session.step().observation["net_load_kw"] for _ in range(6)][1:] == [3] * 5

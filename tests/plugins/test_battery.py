@@ -12,6 +12,7 @@ from benchmarks.battery_cases import YEAR, advisor, cases, load
 from steadyhand.plugins.advisors.battery_planner.planner import BatteryPlanner
 from steadyhand.plugins.advisors.battery_planner.ridge import Hedged
 from steadyhand.plugins.plants.battery.programme import Programme
+from steadyhand.plugins.solvers.warm import WarmProgramme
 from steadyhand.simulators.battery.hindsight import least_cost
 from steadyhand.simulators.battery.pack import Pack
 from tests.batteries import home, price_file, records, seen
@@ -207,3 +208,29 @@ def test_with_all_defaults_the_template_beats_its_rule():
     advised, alone = (load({}, **way).simulate("21d") for way in ({}, {"advisors": []}))
     assert advised["cost"] < 0.9 * alone["cost"]
     assert advised["advice"]["followed"] > 0.95 * advised["ticks"]
+
+
+def test_a_plan_that_the_solver_did_not_find_is_never_returned():
+    programme, one = WarmProgramme(1, [([0], [1])]), np.ones(1)
+    with pytest.raises(RuntimeError, match="Infeasible"):
+        programme.minimise(one, (0 * one, one), (2 * one, 2 * one))
+    assert programme.minimise(one, (0 * one, one), (one, one)) == [1]
+
+
+def test_a_running_site_picks_up_new_prices_and_takes_advice_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("steadyhand.runtime.reload.WATCH_S", 0.05)
+    file = price_file(tmp_path / "prices.csv", [0.1])
+    late = {"site__period": "50ms", "simulator__start": "2024-06-01T02:00"}
+    phases = []
+    with home(["self-consumption"], plant__price=file, **late).open(real_time=True) as session:
+
+        def watch(record):
+            phase = (record.mode, "price" in record.alarms, record.observation["export_price"])
+            phases.append(phase)
+            if len(phases) == 1:
+                price_file(tmp_path / "prices.csv", [0.1, 0.2] + [0.3] * 24)
+            if record.mode == "advised":
+                session.stop()
+
+        session.run(60, watch)
+    assert (phases[0], phases[-1]) == (("trusted", True, 0.1), ("advised", False, 0.3))
