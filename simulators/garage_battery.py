@@ -44,6 +44,10 @@ class GarageBatterySimulator(Simulator):
     def outcome(self) -> Outcome:
         return summed(self.garage.outcome(), self.battery.outcome())
 
+    def reload(self, plant: GarageBattery) -> None:
+        self.garage.reload(plant.garage)
+        self.battery.reload(plant.battery)
+
     def hindsight(self, duration_s: float) -> float | None:
         battery = self.battery.hindsight(duration_s)
         return None if battery is None else battery + self.garage.hindsight(duration_s)

@@ -77,6 +77,10 @@ class BatterySimulator(Simulator):
         }
         return Outcome(self._cost, self._violations, figures)
 
+    def reload(self, plant: Battery) -> None:
+        self._world.take_prices(plant)
+        self._block = -1
+
     def hindsight(self, duration_s: float) -> float | None:
         from steadyhand.simulators.battery.hindsight import least_cost
 

@@ -45,10 +45,8 @@ class SimulatorSettings(PackSettings):
 
 class World:
     def __init__(self, plant: Battery, settings: SimulatorSettings) -> None:
-        self._plant, self._settings = plant, settings
-        zone, export = plant.context.timezone, plant.settings.export_price
-        self._prices = Prices(plant.settings.price, zone)
-        self._export = self._prices if export is None else Prices(export, zone)
+        self._settings, zone = settings, plant.context.timezone
+        self.take_prices(plant)
         self.home = Home(0, zone)
         self._series: dict[str, Series] = {}
         problems = Problems()
@@ -67,6 +65,12 @@ class World:
             message = "the prices, load and solar do not all cover the start. Give them `move_to`."
             problems.add("start", message)
         problems.raise_any()
+
+    def take_prices(self, plant: Battery) -> None:
+        zone, export = plant.context.timezone, plant.settings.export_price
+        self._plant = plant
+        self._prices = Prices(plant.settings.price, zone)
+        self._export = self._prices if export is None else Prices(export, zone)
 
     def ticks(self, first: int, count: int) -> Vector:
         """Return, for each tick, the mean net load, import price and export price."""

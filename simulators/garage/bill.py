@@ -6,9 +6,13 @@ from steadyhand.plugins.plants.garage.supply import Supply
 
 class Bill:
     def __init__(self, garage: Garage) -> None:
+        self.money = self.co2_kg = self.solar_kwh = 0.0
+        self.follow(garage)
+
+    def follow(self, garage: Garage) -> None:
+        """Go by this garage's prices from now on."""
         self._settings = garage.settings
         self.supply = Supply(garage.context, garage.settings)
-        self.money = self.co2_kg = self.solar_kwh = 0.0
 
     @property
     def cost(self) -> float:

@@ -120,6 +120,7 @@ class GarageSimulator(Simulator):
     def reload(self, plant: Plant) -> None:
         assert isinstance(plant, Garage)
         self._garage = plant
+        self._bill.follow(plant)
 
     def hindsight(self, duration_s: float) -> float:
         return self._optimum(duration_s, 0)[0]

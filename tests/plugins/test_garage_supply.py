@@ -110,3 +110,12 @@ def test_with_sgip_forecasts_a_weight_on_co2_lowers_it(data, template):
         figures = site.simulate("3d")["plant"]
         per_kwh.append(figures["co2_kg"] / figures["delivered_kwh"])
     assert per_kwh[1] < 0.97 * per_kwh[0]
+
+
+def test_after_a_reload_the_simulator_bills_at_the_new_price():
+    simulator = parked(plant__price=0.1).make_simulator()
+    simulator.write(np.array([32.0]))
+    simulator.advance(3600)
+    simulator.reload(parked(plant__price=0.3).plant)
+    simulator.advance(7200)
+    assert simulator.outcome().cost == pytest.approx(0.4 * KW)

@@ -130,8 +130,8 @@ class Battery(Plant):
         settings, (low, high) = self.settings, self.settings.charge_range
         return [
             f"A battery of {settings.capacity_kwh:g} kWh, kept between {low:.0%} and {high:.0%}. "
-            f"It never takes the site past {settings.import_limit_kw:g} kW in or "
-            f"{settings.export_limit_kw:g} kW out, on the load that was last read.",
+            f"It never takes the site past {settings.import_limit_kw:.5g} kW in or "
+            f"{settings.export_limit_kw:.5g} kW out, on the load that was last read.",
             *self._coverage(),
         ]
 
