@@ -38,7 +38,7 @@ class LinearSimulator(Simulator):
 
     def __init__(self, plant: Linear, settings: Settings) -> None:
         self._models, self._sensor, self._episode = plant.models, plant.sensor, plant.episode
-        self._range = plant.action
+        self._low, self._high = plant.action.low.tolist(), plant.action.high.tolist()
         self._period_s = plant.context.period_s
         self._settings = settings
         self.duration_s = _BENCHMARK_TICKS * self._period_s
@@ -73,8 +73,8 @@ class LinearSimulator(Simulator):
 
     def write(self, action: Action) -> None:
         self._input = action
-        within = (self._range.low <= action) & (action <= self._range.high)
-        self._violations += not within.all()
+        bounded = zip(self._low, action.tolist(), self._high, strict=True)
+        self._violations += not all(low <= value <= high for low, value, high in bounded)
 
     def outcome(self) -> Outcome:
         mean_cost = self._cost / self._ticks if self._ticks else None

@@ -13,6 +13,7 @@ from steadyhand.runtime.spaces import (
     Observation,
     Readings,
     Vector,
+    all_finite,
 )
 
 _STALE = Field("stale", "", "1 if a reading is missing, and only predicted.")
@@ -50,7 +51,7 @@ class VectorPlant(Plant):
     ) -> Observation:
         vector = np.zeros(self.observation.size)
         vector[:-1] = readings.vector
-        if not np.isfinite(vector).all():
+        if not all_finite(vector):
             guess = self.placed(previous, self.predict(previous, applied)).vector if previous else 0
             vector = np.nan_to_num(np.where(np.isfinite(vector), vector, guess))
             vector[-1] = 1
@@ -59,10 +60,11 @@ class VectorPlant(Plant):
     def project(self, observation: Observation, action: Action) -> Limited:
         if observation["stale"]:
             return Limited(self.rest, "a reading is missing")
-        if not np.isfinite(action).all():
+        if not all_finite(action):
             return Limited(self.rest, "the action is not finite")
         clipped = self.clip(observation, action)
-        return Limited(clipped, "an input limit" if np.count_nonzero(clipped != action) else None)
+        same = clipped.tobytes() == action.tobytes()  # the usual case, found fast
+        return Limited(clipped, None if same or (clipped == action).all() else "an input limit")
 
     def clip(self, observation: Observation, action: Action) -> Action:
         """Take a finite action to a feasible one."""
