@@ -20,7 +20,7 @@ from steadyhand.runtime.faults import KINDS, Fault
 from steadyhand.runtime.site import Site
 
 PERIOD_S = 1.0
-LIMIT_A, OTHER_A = 63, 9
+LIMIT_A, OTHER_A = 40, 8
 DEVICES = {
     "alfen-1": {"profile": "alfen-eve", "at": "tcp://127.0.0.1:1", "unit": 1},
     "alfen-2": {"profile": "alfen-eve", "at": "tcp://127.0.0.1:1", "unit": 2},
@@ -47,8 +47,8 @@ class Swing:
         self._rng, self._action = rng, self._high
 
     def propose(self, observation):
-        if self._rng.random() < 0.15:
-            self._action = self._high * self._rng.random(self._high.size).round(1)
+        if self._rng.random() < 0.1:
+            self._action = self._high * self._rng.uniform(-0.3, 1, self._high.size).clip(0)
         return self._action
 
 
@@ -68,7 +68,7 @@ def site(seed=0, controller=f"{__file__}:Swing"):
             "circuit": "main",
             "lines": ROTATIONS[index % 3],
             "max_current_a": 32,
-            "fallback_a": 6 * (index % 2 == 0),
+            "fallback_a": 6 * (name == "vestel"),
         }
         for index, name in enumerate(CHARGERS)
     }
