@@ -38,17 +38,20 @@ YIELDING_S = 20  # to poll the slowest charger, to write to it, and for its car 
 
 
 class Swing:
-    """As the controller, it asks for a new random split every few seconds."""
+    """As the controller, it gives everything to one of three running cars, and soon to another."""
 
     def __init__(self, plant):
         self._high = plant.action.high
 
     def seed(self, rng):
-        self._rng, self._action = rng, self._high
+        self._rng, self._running, self._action = rng, np.arange(3), self._high
 
     def propose(self, observation):
-        if self._rng.random() < 0.1:
-            self._action = self._high * self._rng.uniform(-0.3, 1, self._high.size).clip(0)
+        if self._rng.random() < 0.02:
+            self._running = self._rng.choice(self._high.size, 3, replace=False)
+        if self._rng.random() < 0.15:
+            self._action = np.zeros_like(self._high)
+            self._action[self._running] = self._rng.permutation([6, self._rng.uniform(6, 12), 32])
         return self._action
 
 

@@ -1,11 +1,14 @@
 """Garages with devices, and stand-ins for devices that share no code with the emulation."""
 
 import socket
+import subprocess
+import time
 from contextlib import closing, contextmanager
 
 from steadyhand.hal.modbus.errors import RefusedError
 from steadyhand.simulators.modbus.server import Emulated
 from steadyhand.simulators.testing.run import Run
+from tests.conftest import COMMAND
 from tests.garages import charger, garage
 
 CHARGERS = [
@@ -104,3 +107,22 @@ def closed_port():
 def free_port():
     with closed_port() as port:
         return port
+
+
+def eventually(condition, patience_s=60):
+    """Wait for something on the real clock. The patience is for a loaded machine."""
+    deadline = time.monotonic() + patience_s
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+@contextmanager
+def launched(*arguments):
+    """Start the installed command, and kill it at the end if it still runs."""
+    line = [COMMAND, *map(str, arguments)]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
+        try:
+            yield child
+        finally:
+            child.kill()

@@ -8,7 +8,8 @@ from tests.garages import charger, garage
 
 @pytest.mark.parametrize("advisors", [[], None], ids=["fair share", "planner"])
 def test_a_day_with_ideal_cars_costs_the_same_over_the_wire(template, advisors):
-    site = steadyhand.load(template("garage"), {"simulator.cars": "ideal"}, advisors=advisors)
+    overrides = {"simulator.cars": "ideal", "site.period": "10min"}
+    site = steadyhand.load(template("garage"), overrides, advisors=advisors)
     direct, wired = site.simulate("1d"), site.simulate("1d", wire=True)
     assert direct["plant"]["delivered_kwh"] > 100
     assert wired["cost"] == pytest.approx(direct["cost"], rel=1e-6)

@@ -55,7 +55,8 @@ class GarageInterlock(Interlock):
         self._fallback_a = np.where(told, told_a, self._fallback_a)
         self._drawn_a = np.where(fresh, np.nan_to_num(drawn_a), self._drawn_a)
         overdrawn = self._drawn_a > np.maximum(self._peak_a, self._fallback_a) + _METER_ERROR_A
-        settling = elapsed_s - self._sent_s < self._settle_s
+        # A slow charger takes a pilot long after it was sent, and only then does its car begin.
+        settling = elapsed_s - np.maximum(self._sent_s, self._standing_s) < self._settle_s
         counted_a = np.maximum(self._peak_a, self._drawn_a * (overdrawn | settling))
         self._held_a = np.maximum(counted_a, self._fallback_a)
 
@@ -109,7 +110,7 @@ class GarageInterlock(Interlock):
         waited = asked_s - self._standing_s >= self._settle_s - 1e-6
         # A low current proves nothing of a car that may yet act on an earlier, higher pilot, or
         # of one that was not using its pilot and may be about to.
-        calm = asked_s - np.where(self._using, self._raised_s, self._sent_s) >= self._settle_s
+        calm = self._using & (asked_s - self._raised_s >= self._settle_s)
         followed = calm & (drawn_a <= standing_a + _METER_ERROR_A)
         self._peak_a = np.where(news & (waited | followed), standing_a, self._peak_a)
         self._peak_a = np.where(news, np.maximum(self._peak_a, standing_a), self._peak_a)

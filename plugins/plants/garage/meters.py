@@ -3,11 +3,13 @@
 A meter that includes the chargers is never read at the same instant as they are, so subtracting
 them naively makes the loop swing. Instead, the least and the most that they drew in the last few
 seconds bracket the other load, and the estimate moves only as far as it must to stay inside.
+It rises at once, but falls only when the slowest charger has had time to report a drop of its own.
 """
 
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from steadyhand.plugins.plants.garage.fields import Reports, fields_of
 from steadyhand.plugins.plants.garage.limits import line_currents, upstream
@@ -34,6 +36,8 @@ class Lines(NamedTuple):
     prior_least_a: Annotated[Vector, "A", "Their least load in the window before."]
     prior_most_a: Annotated[Vector, "A", "Their highest."]
     window_s: Annotated[Vector, "s", "The age of this window."]
+    falling_s: Annotated[Vector, "s", "How long the other load has seemed to be less."]
+    falling_a: Annotated[Vector, "A", "The most that it has seemed to be in that time."]
 
 
 class Meters:
@@ -88,10 +92,13 @@ class Meters:
         heard = np.isfinite(meter_a).all(axis=1, keepdims=True)
         # An unreachable charger counts as nothing here, so its draw is taken for other load.
         drawn_a = np.array([reports.current_l1_a, reports.current_l2_a, reports.current_l3_a])
-        load_a = np.abs(np.tensordot(self._phasors, np.nan_to_num(drawn_a, posinf=0, neginf=0)))
+        drawn_a = np.nan_to_num(drawn_a, posinf=0, neginf=0)
+        load_a = np.abs(np.tensordot(self._phasors, drawn_a))
+        # A current above the pilot may be old or frozen, so it is not counted on.
+        sure_a = np.abs(np.tensordot(self._phasors, np.fmin(drawn_a, reports.pilot_a)))
         skew_s = _SKEW_S + np.nan_to_num(readings["meter_age_s"])[:, None]
         least_a, most_a = _bracket(
-            lines, load_a, skew_s + np.nan_to_num(reports.age_s).mean(), elapsed_s
+            lines, (sure_a, load_a), skew_s + np.nan_to_num(reports.age_s).mean(), elapsed_s
         )
 
         new = heard & (meter_a != lines.meter_a).any(axis=1, keepdims=True)
@@ -107,21 +114,37 @@ class Meters:
             self.overloaded(meter_a, 0), np.maximum(other_a, meter_a - load_a), other_a
         )
         rounded_a = np.ceil(other_a.clip(0, 1e6) / _STEP_A - 1e-3) * _STEP_A
-        np.copyto(lines.other_a, rounded_a, where=heard & current)
+        slowest_s = 2 * np.nan_to_num(reports.age_s).max() * self._includes
+        _follow(lines, rounded_a, heard & current, slowest_s, elapsed_s)
         lines.meter_stale[:] = ~heard | (lines.unmoved_s > _FROZEN_AFTER_S)
         taken: Vector = self._takes @ lines.other_a.ravel()
         return taken
 
 
+def _follow(
+    lines: Lines, seen_a: Vector, valid: NDArray[np.bool_], wait_s: Vector, elapsed_s: float
+) -> None:
+    """Take a higher load at once, and a lower one once it has lasted `wait_s`."""
+    lower = valid & (seen_a < lines.other_a)
+    lines.falling_a[:] = np.where(
+        lower, np.fmax(lines.falling_a * (lines.falling_s > 0), seen_a), 0
+    )
+    lines.falling_s[:] = (lines.falling_s + elapsed_s) * lower
+    fallen = lower & (lines.falling_s >= wait_s)
+    np.copyto(lines.other_a, seen_a, where=valid & ~lower)
+    np.copyto(lines.other_a, lines.falling_a, where=fallen)
+    lines.falling_s[fallen] = 0
+
+
 def _bracket(
-    lines: Lines, load_a: Vector, span_s: Vector, elapsed_s: float
+    lines: Lines, loads_a: tuple[Vector, Vector], span_s: Vector, elapsed_s: float
 ) -> tuple[Vector, Vector]:
     """Return the chargers' least and highest load over one to two `span_s`."""
     lines.window_s[:] += elapsed_s
     ended, afresh = lines.window_s >= span_s, (elapsed_s >= span_s) | (elapsed_s == 0)
-    for now, prior, pick in (
-        (lines.least_load_a, lines.prior_least_a, np.minimum),
-        (lines.most_load_a, lines.prior_most_a, np.maximum),
+    for now, prior, pick, load_a in (
+        (lines.least_load_a, lines.prior_least_a, np.minimum, loads_a[0]),
+        (lines.most_load_a, lines.prior_most_a, np.maximum, loads_a[1]),
     ):
         prior[:] = np.where(afresh, load_a, np.where(ended, now, prior))
         now[:] = np.where(afresh | ended, load_a, pick(now, load_a))
