@@ -59,14 +59,24 @@ SDM630 = {"input": {0: [0x4366, 0] * 3 + [0x4178, 0, 0x4170, 0, 0x4168, 0]}}
 VESTEL_WRITES = {5004: [20], 6000: [1], 2000: [0], 2002: [20]}
 CASES = {
     "alfen-eve": (1, ALFEN, {1210: [0x41A0, 0]}, (1210, [0, 0])),
-    "keba-p30": (255, KEBA, {5004: [20000], 5014: [1], 5016: [0], 5018: [60], 5020: [1]}, (5014, [0])),
+    "keba-p30": (
+        255,
+        KEBA,
+        {5004: [20000], 5014: [1], 5016: [0], 5018: [60], 5020: [1]},
+        (5014, [0]),
+    ),
     "abb-terra-ac": (1, ABB, {0x4100: [0, 20000], 0x4106: [60]}, (0x4100, [0, 0])),
-    "heidelberg-energy-control": (1, HEIDELBERG, {261: [200], 262: [0], 257: [15000], 258: [4]}, (261, [0])),
+    "heidelberg-energy-control": (
+        1,
+        HEIDELBERG,
+        {261: [200], 262: [0], 257: [15000], 258: [4]},
+        (261, [0]),
+    ),
     "vestel-evc04": (255, VESTEL, VESTEL_WRITES, (5004, [0])),
     "webasto-unite": (255, VESTEL, VESTEL_WRITES, (5004, [0])),
     "phoenix-ev-eth": (255, PHOENIX, {528: [20], 400: [1]}, (400, [0])),
     "wallbe": (255, WALLBE, {528: [200], 400: [1]}, (400, [0])),
-}  # fmt: skip
+}
 
 
 @pytest.fixture
@@ -207,7 +217,7 @@ def test_every_mistake_in_a_profile_is_reported_with_its_file_and_place(tmp_path
         ([device("wallbe", watchdog="10s")], {}, "devices.bay-1.watchdog: Wallbe has no watchdog"),
         ([device("heidelberg-energy-control", watchdog="2min")], {}, "can hold 65.535 s at most"),
         ([device(emulated="yes")], {}, "devices.bay-1.emulated: found 'yes'"),
-        ([device()], {"devices__bay-7": device(at="tcp://box")}, "bay-7: the plant has no such part"),
+        ([device()], {"devices__b": device(at="tcp://box")}, "b: the plant has no such part"),
         ([device()], {"plant__meters__grid": {"circuit": "main", "includes_chargers": True}},
          "devices.grid: this part of the plant has no device"),
         ([device()], {"faults": [{"kind": "silence", "device": "bay1"}]},
