@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from benchmarks.processes import COMMAND, Mosquitto, Running
+from benchmarks.processes import COMMAND, Mosquitto, Running, eventually
 
 CLIENTS = 20
 PAGE = ["/", "/page.css", "/dashboard.css", "/page.js", "/client.js", "/parts.js", "/dashboard.js"]
@@ -43,10 +43,10 @@ circuits.main.transformer_kva = 150
 )
 
 
-def run(folder, seconds, *options):
+def run(folder, *options):
     Path(folder, "site.toml").write_text(SITE)
     full = "--set", "simulator.parked=54"
-    return Running(folder, "run", "site.toml", "--for", f"{seconds}s", "--json", *full, *options)
+    return Running(folder, "run", "site.toml", "--json", *full, *options)
 
 
 def summary_of(running):
@@ -54,9 +54,8 @@ def summary_of(running):
     return json.loads(running.output)
 
 
-def visit(running, server, first, paths_at):
-    """Fetch `first`, and then `paths_at(second)` until the loop ends. Return each one's wait."""
-    waits_s = []
+def visit(running, server, first, paths_at, waits_s):
+    """Fetch `first`, and then `paths_at(second)` until the loop ends. Note each one's wait."""
     with closing(http.client.HTTPConnection("127.0.0.1", server.port, 30)) as link:
 
         def fetch(path):
@@ -75,7 +74,6 @@ def visit(running, server, first, paths_at):
                 time.sleep(1)
         except (OSError, http.client.HTTPException):
             running.process.wait(20)  # only the loop's end may cut a client off
-    return waits_s
 
 
 def as_the_page_does(second):
@@ -84,7 +82,8 @@ def as_the_page_does(second):
 
 def under_load(folder, seconds, mosquitto):
     """Return the loop's summary, the clients' waits, the scrapes' and the count of messages."""
-    heard, subscriber = [], Client(CallbackAPIVersion.VERSION2)
+    waits_s, scrapes, heard = [], [], []
+    subscriber = Client(CallbackAPIVersion.VERSION2)
     subscriber.on_message = lambda *_: heard.append(None)
     with Mosquitto(mosquitto, folder) as broker:
         subscriber.connect("127.0.0.1", broker.port)
@@ -92,17 +91,21 @@ def under_load(folder, seconds, mosquitto):
         subscriber.loop_start()
         mqtt = f'mqtt = {{ port = {broker.port}, every = "1s" }}'
         sinks = f"sinks = {{ dashboard.port = 0, metrics.port = 0, {mqtt} }}"
-        with run(folder, seconds, "--set", sinks) as running, ThreadPoolExecutor(64) as pool:
+        with ThreadPoolExecutor(CLIENTS + 1) as pool, run(folder, "--set", sinks) as running:
             dashboard, metrics = running.server("dashboard"), running.server("metrics")
             dashboard.state()
             page = [*PAGE, "/plotly.js", "/api/site"]
             visits = [
-                pool.submit(visit, running, dashboard, page, as_the_page_does)
+                pool.submit(visit, running, dashboard, page, as_the_page_does, waits_s)
                 for _ in range(CLIENTS)
             ]
-            scrapes = visit(running, metrics, [], lambda _: ["/metrics"])
-            waits_s = [wait for each in visits for wait in each.result()]
+            visits.append(pool.submit(visit, running, metrics, [], lambda _: ["/metrics"], scrapes))
+            eventually(lambda: waits_s and scrapes and heard)
+            time.sleep(seconds)
+            running.process.terminate()
             summary = summary_of(running)
+            for each in visits:
+                each.result()
         subscriber.disconnect()
         subscriber.loop_stop()
     return summary, waits_s, scrapes, len(heard)
@@ -110,7 +113,7 @@ def under_load(folder, seconds, mosquitto):
 
 def load():
     with tempfile.TemporaryDirectory() as folder:
-        with run(folder, 20, "--record", "none") as running:
+        with run(folder, "--for", "20s", "--record", "none") as running:
             bare = summary_of(running)
         mosquitto = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
         loaded, waits_s, scrapes, messages = under_load(folder, 60, mosquitto)

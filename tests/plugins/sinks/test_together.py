@@ -4,6 +4,6 @@ from benchmarks.sinks import under_load
 
 
 def test_every_sink_serves_at_once(mosquitto, tmp_path):
-    summary, waits_s, scrapes, messages = under_load(tmp_path, 6, mosquitto)
-    assert set(summary["dropped"].values()) == {0}
+    summary, waits_s, scrapes, messages = under_load(tmp_path, 1, mosquitto)
+    assert summary["dropped"] == {"dashboard": 0, "metrics": 0, "mqtt": 0, "recording": 0}
     assert min(len(waits_s), len(scrapes), messages) > 0
