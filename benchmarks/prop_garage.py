@@ -1,7 +1,8 @@
 """PROP's own experiment: the JPL garage with solar, through the spring of 2020.
 
-The trusted controller is MPC, and the advisor is fitted Q, learnt on May to July 2019. It needs the
-public data at `STEADYHAND_DATA`, and the `train` extra. Nothing here was tuned on 2020.
+The trusted controller is MPC: the linear programme that is otherwise the garage's advisor. The
+advisor is fitted Q, learnt on May to July 2019. Nothing was tuned on 2020. It needs the public data
+at `STEADYHAND_DATA`, and the `train` extra.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import steadyhand
 from benchmarks.garage_cases import DATA, Case
-from steadyhand.plugins.advisors.garage_planner.planner import GaragePlanner
+from steadyhand.plugins.advisors.garage_planner import planner
 from steadyhand.plugins.studies.train.training import train
 
 JPL = Case("jpl", 195)
@@ -29,14 +30,13 @@ COMBINERS = {
 }
 
 
-class Mpc(GaragePlanner):
-    """The linear programme that is otherwise the garage's advisor."""
-
-
 def overrides(start):
     solar = DATA / "ev/solar/results_jpl_autosized_220kWdc.csv"
     return {
-        "controller": {"use": f"{__file__}:Mpc", "history": str(JPL.sessions(2019))},
+        "controller": {
+            "use": f"{planner.__file__}:GaragePlanner",
+            "history": str(JPL.sessions(2019)),
+        },
         "plant.solar": {
             "file": str(solar),
             "year": start.year,
@@ -69,6 +69,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=(END - START).days)
     parser.add_argument("--model", type=Path, help="Keep the policy here, or reuse it.")
+    parser.add_argument("--only", choices=COMBINERS, help="Run one row.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         model = arguments.model or Path(scratch, "q.onnx")
@@ -76,6 +77,8 @@ def main():
             learn(model)
         print(f"{'':22}to 15 March   after   in all  delivered  followed  violations")
         for label, combiner in COMBINERS.items():
+            if arguments.only not in (None, label):
+                continue
             before, end = deploy(model, combiner, arguments.days)
             delivered = end["plant"]["delivered_kwh"] / end["plant"]["needed_kwh"]
             print(

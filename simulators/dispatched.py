@@ -37,25 +37,25 @@ class Dispatched(Stepped):
         self._start = self.state = np.array(start, dtype=float)
 
     def hindsight(self, duration_s: float) -> float:
-        return self._best(duration_s)[1]
+        return self._best(self._planned, duration_s)[1]
 
     def hindsight_plan(self, duration_s: float) -> Vector:
-        return self._best(duration_s)[0]
+        return self._best(self._planned, duration_s)[0]
 
     def emission_rate(self, tick: int) -> float:
         return float(_RATES[2019 if self.shifted(tick) else 2021][tick % 24])
 
-    def _best(self, duration_s: float) -> tuple[Vector, float]:
+    def _best(self, plant: Plannable, duration_s: float) -> tuple[Vector, float]:
         future = [
             Observation(
-                self._planned.observation,
+                plant.observation,
                 np.array([*self._start, *self.world(tick), 0]),
                 tick,
                 self.start_time + tick * self._period_s,
             )
             for tick in range(max(1, self.ticks_in(duration_s)))
         ]
-        return Course(self._planned, len(future)).best(future)
+        return Course(plant, len(future)).best(future)
 
 
 class DatacenterSimulator(Dispatched):
@@ -64,9 +64,7 @@ class DatacenterSimulator(Dispatched):
         flexible: NonNegative = Field(0.3, le=1, description="Work that arrives each hour.")
 
     def __init__(self, plant: Datacenter, settings: Settings) -> None:
-        # Hindsight is a lower bound: it pays no penalty, as if capacity could be offered unused.
-        unpenalised = Datacenter(plant.context, plant.settings.model_copy(update={"penalty": 0}))
-        super().__init__(unpenalised, settings, [0, 0])
+        super().__init__(plant, settings, [0, 0])
         self._settings, self._tariff = settings, plant.settings
         self._zone = plant.context.timezone
 
@@ -85,6 +83,11 @@ class DatacenterSimulator(Dispatched):
             "penalty": self._tariff.penalty * max(owed, 0) * midnight,
             "queue_charge": self._tariff.queue_charge * (self.state[0] - queue),
         }
+
+    def hindsight(self, duration_s: float) -> float:
+        """A lower bound: it pays no penalty, as if capacity could always be offered unused."""
+        unpenalised = self._tariff.model_copy(update={"penalty": 0})
+        return self._best(Datacenter(self._planned.context, unpenalised), duration_s)[1]
 
     def figures(self) -> dict[str, float]:
         return {"final_queue_h": self.state[0]}

@@ -1,3 +1,5 @@
 """The `identify` command."""
 
-__all__: list[str] = []
+from steadyhand.plugins.studies.identify.fit import Identified, identify
+
+__all__ = ["Identified", "identify"]

@@ -1,3 +1,5 @@
 """The `stress` command."""
 
-__all__: list[str] = []
+from steadyhand.plugins.studies.stress.search import Findings, stress
+
+__all__ = ["Findings", "stress"]
