@@ -95,7 +95,7 @@ def test_exploring_then_gpc_beats_the_lqr_that_knows_the_plant():
     assert learnt < 0.8 * known
 
 
-@pytest.mark.parametrize(("pulse", "error", "peak"), [(100.0, 0.03, 256), (1000.0, 0.003, 2516)])
+@pytest.mark.parametrize(("pulse", "error", "peak"), [(100.0, 0.0235, 256), (1000.0, 0.0025, 2516)])
 def test_black_box_pulses_find_a_stabilising_gain(pulse, error, peak):
     plant, peaks = site("linear", GROWING).plant, []
     for seed in range(100):

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.signal import dlsim
 
 import steadyhand
 from steadyhand.plugins.controllers.adaptive_gpc import AdaptiveGpc
+from steadyhand.plugins.controllers.grc import Grc
+from steadyhand.runtime.state import from_bytes
 from tests.loops import STABLE, costs, drive, site, stage_costs
 
 EPISODES = {"plant.episode": {"ticks": 51, "start": [1, 0]}, "simulator.scale": 0}
@@ -28,6 +31,23 @@ def test_gpc_learns_a_disturbance_with_structure(disturbance, most):
 @pytest.mark.parametrize(("disturbance", "share"), [("gauss", 1.02), ("walk", 0.5)])
 def test_gpc_beside_lqr_under_noise(disturbance, share):
     assert mean_cost("gpc", disturbance) <= share * mean_cost("lqr", disturbance)
+
+
+@pytest.mark.parametrize(
+    ("pushes", "best", "learnt"),
+    [(np.sin(2 * np.pi * np.arange(2000) / 64), 1.00, 1.10), (np.ones(2000), 2.02, 2.10)],
+)
+def test_gpc_comes_near_the_best_fixed_policy_in_hindsight(pushes, best, learnt):
+    loaded = site("linear", None, "gpc", rate=0.3)
+    model, lags = loaded.plant.model, [np.append(np.zeros(k), pushes[:-k]) for k in (1, 2, 3)]
+    weights = (np.vstack([np.eye(2), -model.gain]), [[0, 0], [0, 0], [1, 0]])
+    system = (model.closed_loop, np.column_stack([model.b, [1, 1]]), *weights, 1)
+    free = dlsim(system, np.outer(pushes, [0, 1]))[1].ravel()
+    forced = np.transpose([dlsim(system, np.outer(lag, [1, 0]))[1].ravel() for lag in lags])
+    least = ((free - forced @ np.linalg.lstsq(forced, free)[0]) ** 2).sum() / 2000
+    assert least == pytest.approx(best, abs=0.01)
+    run = drive(loaded.plant, loaded.make_controller(), pushes)
+    assert stage_costs(run).mean() == pytest.approx(learnt, abs=0.01)
 
 
 def test_gpc_needs_no_tuning_to_the_units():
@@ -64,6 +84,17 @@ def test_grc_needs_only_an_output():
         0.276, abs=0.002
     )
     assert costs(site("linear", overrides, "grc"), 4000).mean() == pytest.approx(0.031, abs=0.002)
+
+
+def test_natures_output_is_that_of_a_twin_with_no_input():
+    plant, seen = site("linear", STABLE | {"plant.c": [[1, 0]], "plant.q": [[1]]}, "grc").plant, []
+    grc, state, twin = Grc(plant, Grc.Settings()), np.zeros(2), np.zeros(2)
+    for tick, push in enumerate(np.random.default_rng(0).normal(size=(50, 2))):
+        action = grc.propose(before := plant.imagine(state[0], tick)).clip(-0.1, 0.1)
+        state, twin = plant.model.step(state, action) + push, plant.model.a @ twin + push
+        grc.observe(steadyhand.Transition(before, action, plant.imagine(state[0], tick + 1)))
+        seen.append(from_bytes(grc.save())["past"]["nature"][0] - twin[0])
+    assert np.abs(seen).max() < 1e-12 < abs(state[0] - twin[0])
 
 
 def test_grc_closes_a_loop_round_an_unstable_plant_or_refuses_it():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.linalg import solve_discrete_lyapunov
 from scipy.optimize import lsq_linear
 
 import steadyhand
@@ -25,6 +26,14 @@ def test_h_infinity_has_the_benchmarks_level_gain_and_costs():
         measured = stage_costs(drive(plant, controller, pushes))
         assert measured.mean() == pytest.approx(cost, abs=0.02)
         assert measured.sum() <= controller.level**2 * 2 * (pushes**2).sum()
+
+
+def test_h_infinity_pays_for_its_caution_under_noise():
+    plant = site().plant
+    gain = HInfinity(plant, HInfinity.Settings()).gain
+    covariance = solve_discrete_lyapunov(plant.model.a - plant.model.b @ gain, np.eye(2))
+    # The prototype's 8.76 is the mean of one run of 2,000 ticks.
+    assert np.trace(covariance + gain.T @ gain @ covariance) == pytest.approx(8.76, rel=0.03)
 
 
 def test_mpc_costs_what_a_least_squares_solver_finds():
