@@ -18,6 +18,7 @@ from steadyhand.runtime.summary import Summary
 from steadyhand.runtime.templates import init
 
 _WIRE_TICKS = 48
+_LEAST_WIRE_S = 3.0  # a whole breath
 
 
 @click.command()
@@ -96,7 +97,7 @@ def _over_the_wire(path: Path, console: Console) -> None:
         return
     link = "Modbus TCP" if driver == DEFAULT_DRIVER else f"the {driver} driver"
     console.print(f"Now over {link}, to emulated devices on this machine ...")
-    duration = f"{_WIRE_TICKS * site.settings.period:f}s"
+    duration = f"{max(_WIRE_TICKS * site.settings.period, _LEAST_WIRE_S):f}s"
     summary = site.simulate(duration, wire=True)
     console.print(
         f"{summary['ticks']} ticks cost {summary['cost']:.5g} over the wire and "
