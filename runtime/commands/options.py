@@ -31,7 +31,7 @@ def with_site(command: Command) -> Command:
         "--advisor",
         "advisors",
         multiple=True,
-        metavar="NAME|FILE.py:Class|none",
+        metavar="NAME|FILE.py:Class|MODEL.onnx|none",
         help="Replaces the site's advisors. May repeat.",
     )
     @click.option("--seed", type=click.IntRange(min=0), help="A seed gives one simulated result.")

@@ -20,6 +20,9 @@ from steadyhand.simulators.conformance.trials import Tests, expect, timed, under
 class PolicyTests(Tests):
     """The policy follows a run that the site's controller drives, as an unheeded advisor does."""
 
+    resumes_exactly = True
+    """Replay needs this of a controller. An advisor may keep only what it has learnt."""
+
     def build(self, site: Site) -> Any:
         raise NotImplementedError
 
@@ -55,6 +58,9 @@ class PolicyTests(Tests):
         stream.bit_generator.state = deepcopy(rng.bit_generator.state)
         if saved:
             call_optional(copy, "restore", saved)
+            expect(copy.save() == saved, "a restored copy saves something else. Mend restore()")
+        if not self.resumes_exactly:
+            return
         complaint = "a restored copy differs. Have save() and restore() cover all that it remembers"
         _expect_same(_follow(policy, steps[half:]), _follow(copy, steps[half:]), complaint)
 

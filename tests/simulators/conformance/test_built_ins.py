@@ -1,0 +1,143 @@
+"""Every registered plugin, on the first template that it suits."""
+
+import socket
+from functools import cache
+
+import pytest
+
+import steadyhand
+from steadyhand.runtime import registry
+from steadyhand.runtime.sitefile import read_toml
+from steadyhand.simulators import conformance
+from tests.models import linear_model
+
+TEMPLATES = sorted(registry.names("template"), key=lambda name: name != "linear")
+
+
+class Brief:
+    """Short runs, and deadlines that only a plugin which hangs would miss on a loaded machine."""
+
+    ticks = 60
+    slowness = 1000
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("templates")
+    for name in TEMPLATES:
+        steadyhand.init(name, folder / name)
+    return folder
+
+
+@cache
+def home_of(folder, kind, name):
+    """Templates that use the plugin come first, since they have its settings."""
+    quoted = f'"{name}"'
+    refusals = []
+    for template in sorted(
+        TEMPLATES, key=lambda t: quoted not in (folder / t / "site.toml").read_text()
+    ):
+        try:
+            choice = (
+                {"advisors": [name]}
+                if kind == "advisor"
+                else {kind: name, "advisors": ["turncoat"]}
+            )
+            site = steadyhand.load(folder / template, **choice)
+            if kind == "advisor":
+                conformance.AdvisorTests().build(site)
+            return site
+        except (steadyhand.InputError, AttributeError) as error:
+            refusals.append(f"{template}: {error}")
+    pytest.fail("\n".join([f"{name} suits no template:", *refusals]))
+
+
+@pytest.mark.parametrize("name", registry.names("controller"))
+class TestControllers(Brief, conformance.ControllerTests):
+    @pytest.fixture
+    def site(self, folder, name):
+        return home_of(folder, "controller", name)
+
+
+@pytest.mark.parametrize("name", registry.names("advisor"))
+class TestAdvisors(Brief, conformance.AdvisorTests):
+    @pytest.fixture
+    def site(self, folder, name):
+        # These save what they have learnt, and not the plan or the breath that is under way.
+        self.resumes_exactly = name not in (
+            "garage-planner",
+            "iterative-learning",
+            "lung-identifier",
+        )
+        if name == "onnx":
+            model = linear_model(folder / "model.onnx", [[-0.4], [-1.2], [0]])
+            return steadyhand.load(folder / "linear", advisors=[str(model)])
+        return home_of(folder, "advisor", name)
+
+
+@pytest.mark.parametrize("name", registry.names("combiner"))
+class TestCombiners(Brief, conformance.CombinerTests):
+    @pytest.fixture
+    def site(self, folder, name):
+        return home_of(folder, "combiner", name)
+
+
+@pytest.mark.parametrize("name", registry.names("plant"))
+class TestPlants(Brief, conformance.PlantTests):
+    @pytest.fixture
+    def site(self, folder, name):
+        if name == "garage":
+            self.small_stake = 0.5  # see the test below
+        paths = (folder / template / "site.toml" for template in [name, *TEMPLATES])
+        return steadyhand.load(
+            next(p for p in paths if p.exists() and read_toml(p)["plant"]["use"] == name)
+        )
+
+
+@pytest.mark.xfail(
+    strict=True, reason="a tenth of so small a stake does not cover its shadow's error"
+)
+def test_the_garages_reserve_holds_with_a_tenth_of_its_stake(folder):
+    conformance.PlantTests().test_its_reserve_holds(steadyhand.load(folder / "garage"))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.mark.parametrize("name", registry.names("driver"))
+class TestDrivers(conformance.DriverTests):
+    slowness = Brief.slowness
+
+    @pytest.fixture
+    def site(self, folder, name, tmp_path):
+        modbus = {"driver": name, "at": f"tcp://127.0.0.1:{free_port()}", "emulated": True}
+        serial = {"driver": name, "port": str(tmp_path / "tty"), "baud": 921_600, "emulated": True}
+        lines = {"report": "{state.x0:.3f} {state.x1:.3f}", "command": "{u0:.3f}"}
+        charger = {"circuit": "main", "lines": "L1-N", "max_current_a": 16, "fallback_a": 6}
+        template, overrides = {
+            "framed": ("linear", {"devices.box": serial}),
+            "text": ("linear", {"devices.box": serial | lines}),
+            "victron": ("battery", {"devices.battery": modbus}),
+            "sunspec": ("battery", {"devices.battery": modbus, "plant.meter": False}),
+            "profile": (
+                "garage",
+                {
+                    "plant.circuits": {"main": {"limit_a": 32}},
+                    "plant.chargers": {"bay": charger},
+                    "devices.bay": modbus | {"profile": "alfen-eve"},
+                },
+            ),
+        }[name]
+        return steadyhand.load(folder / template, overrides | {"site.period": "200ms"}, advisors=[])
+
+
+@pytest.mark.parametrize("name", registry.names("sink"))
+class TestSinks(Brief, conformance.SinkTests):
+    @pytest.fixture
+    def site(self, folder, name, tmp_path, monkeypatch):
+        """MQTT finds no broker on this port, which a sink must survive."""
+        monkeypatch.setenv("STEADYHAND_STATE", str(tmp_path))
+        table = {"host": "127.0.0.1", "port": free_port()}
+        return steadyhand.load(folder / "linear", {f"sinks.{name}": table})
