@@ -13,6 +13,7 @@ from steadyhand.plugins.advisors.battery_planner.planner import BatteryPlanner
 from steadyhand.plugins.advisors.battery_planner.ridge import Hedged
 from steadyhand.plugins.plants.battery.programme import Programme
 from steadyhand.plugins.solvers.warm import WarmProgramme
+from steadyhand.runtime.recording.replay import replay
 from steadyhand.simulators.battery.hindsight import least_cost
 from steadyhand.simulators.battery.pack import Pack
 from tests.batteries import home, price_file, records, seen
@@ -234,3 +235,16 @@ def test_a_running_site_picks_up_new_prices_and_takes_advice_again(tmp_path, mon
 
         session.run(60, watch)
     assert (phases[0], phases[-1]) == (("trusted", True, 0.1), ("advised", False, 0.3))
+
+
+@pytest.mark.parametrize("period", ["1h", "5min"])
+def test_a_warm_planner_replays_from_a_checkpoint(template, tmp_path, monkeypatch, period):
+    monkeypatch.setattr("steadyhand.runtime.recording.keeper._CHECKPOINT_TICKS", 50)
+    monkeypatch.setattr("steadyhand.runtime.recording.keeper._CHECKPOINT_S", 0)
+    changes = {"controller.use": "persistence-mpc", "site.period": period}
+    site = steadyhand.load(template("battery"), changes, advisors=[])
+    with site.open(record=tmp_path / "run.db") as session:
+        for _ in range(300):
+            session.step()
+    for first in (50, 100, 150, 200):
+        assert replay(tmp_path / "run.db", from_tick=first).difference is None

@@ -12,6 +12,8 @@ from steadyhand.runtime.contracts import Policy
 from steadyhand.runtime.spaces import Action, Observation, Vector
 from steadyhand.runtime.state import from_bytes, to_bytes
 
+_ROUND_UP_FROM = math.pi / 6  # near a half, but where no decimal efficiency can make a tie
+
 
 class Mpc(Policy):
     """Published prices are taken as they are. With none, it falls back to self-consumption."""
@@ -31,7 +33,9 @@ class Mpc(Policy):
         if not state.priced_slots:
             return np.array([-state.net_load_kw])
         hours, energies_kwh = self.plan(observation)
-        return np.array([model.power_for(energies_kwh[0] - state.energy_kwh, hours[0])])
+        power_kw = model.power_for(energies_kwh[0] - state.energy_kwh, hours[0])
+        # The last digits depend on the solver's warm start, which a replay does not have.
+        return np.array([math.floor(1e6 * power_kw + _ROUND_UP_FROM) / 1e6])
 
     def plan(self, observation: Observation) -> tuple[Vector, Vector]:
         """Return the hours in each slot, and the stored energy that is planned for its end."""

@@ -14,7 +14,12 @@ _IDLE = 0.01  # of the rated power
 class BatteryView(View):
     def __init__(self, settings: BatterySettings) -> None:
         self._settings = settings
-        self.shown = {"battery_pct": "Charge", "battery_kw": "Power", "import_price": "Price"}
+        self.shown = {
+            "battery_pct": "Charge",
+            "battery_kw": "Battery power",
+            "energy_kwh": "Stored",
+            "import_price": "Import price",
+        }
         if settings.meter:
             self.shown |= {"net_load_kw": "Load less solar", "grid_kw": "Grid"}
 
