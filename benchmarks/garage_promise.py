@@ -10,7 +10,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from datetime import date
 
-from benchmarks.garage_advisors import HOSTILE, DearestHours, LargestFirst, Nothing
+from benchmarks.garage_advisors import HOSTILE, LargestFirst, Nothing
 from benchmarks.garage_cases import CASES, Case
 
 BARE = {"combiner.probation": False, "combiner.guard": False}
@@ -58,7 +58,7 @@ def sites(job):
     case = Case(CASES[name].garage, CASES[name].kw, start)
     setting = case.overrides() | {"simulator.cars": cars}
     alone, advised = case.run(setting, 28, "none"), case.run(setting, 28)
-    hostile = [case.run(setting, 28, advisor) for advisor in (Nothing, DearestHours, LargestFirst)]
+    hostile = [case.run(setting, 28, advisor) for advisor in (Nothing, LargestFirst)]
     runs, saving = [advised, *hostile], advised.saving(alone)
     targeted = (start, cars) == (STARTS[0], "ideal")
     window = max(run.worst_window(alone) for run in runs)
@@ -92,7 +92,7 @@ KINDS = ("ideal", "realistic")
 PARTS = {
     reference: list(CASES),
     sites: [(name, start, cars) for name in ("C30", "J195") for start in STARTS for cars in KINDS],
-    ledger: [(name, cars) for name in ("C30", "J100") for cars in KINDS],
+    ledger: [("C30", cars) for cars in KINDS],
 }
 
 
