@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steadyhand import InputError
+from steadyhand import InputError, Observation
 from steadyhand.simulators.garage.breakers import Breakers
 from tests.garages import charger, garage, observe
 
@@ -156,3 +156,11 @@ def test_the_safe_action_overrules_the_minimum_on_time():
     started = observe(plant, observe(plant), 16)
     assert plant.project(started, np.zeros(1)).action == [6]
     assert plant.project(started, plant.safe(started)).action == [0]
+
+
+def test_an_unknown_headroom_leaves_no_room():
+    plant = garage().plant
+    vector = observe(plant).vector.copy()
+    vector[plant.observation.where["headroom"]] = np.nan
+    unknown = Observation(plant.observation, vector, 0, 0.0)
+    assert not plant.project(unknown, plant.action.high).action.any()

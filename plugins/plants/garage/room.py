@@ -93,7 +93,7 @@ class Room:
     def __init__(self, grid: Grid, reserved_a: Vector, headroom: Vector) -> None:
         self._grid = grid
         self._reserved_a = reserved_a
-        self._headroom = headroom + _SLACK
+        self._headroom = np.fmax(headroom, -1e6) + _SLACK  # NaN leaves no room
 
     def slack(self, pilots: Action) -> Vector:
         """Return the share of each row's limit that is still free."""
