@@ -4,6 +4,7 @@ SustainGym pins an old Gymnasium and needs a MOSEK licence to project, so it is 
 80 steps a second is a figure from another run, with a free solver.
 """
 
+import os
 import statistics
 import time
 
@@ -29,6 +30,16 @@ def steps_per_s(site, combiner):
     return STEPS / (time.perf_counter() - began)
 
 
+def study_s(site, cores):
+    """Workers and their advisors inherit the cores that this process may use."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:cores])
+    try:
+        return timed(lambda: compare(site, duration="7d", seeds=4))
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
 def main():
     site = steadyhand.load(CASES["C30"].path)
     for combiner, label in ((False, "projection"), (True, "projection and budget")):
@@ -36,9 +47,7 @@ def main():
         print(
             f"With {label}: {rate:.0f} steps a second, {rate / SUSTAINGYM_STEPS_PER_S:.0f}x of 20x"
         )
-    one, two = (
-        timed(lambda jobs=jobs: compare(site, duration="7d", seeds=4, jobs=jobs)) for jobs in (1, 2)
-    )
+    one, two = study_s(site, 1), study_s(site, 2)
     print(f"12 runs: {one:.1f} s on one core, {two:.1f} s on two: {one / two:.2f}x of 1.7x")
 
 

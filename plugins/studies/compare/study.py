@@ -92,6 +92,8 @@ def compare(
         keys = [journal.key(entry.job) for entry in entries]
         results = {index: known for index, key in enumerate(keys) if (known := journal.get(key))}
         left = [index for index in range(len(entries)) if index not in results]
+        # Advised runs take longest, and one that started last would leave the other cores idle.
+        left.sort(key=lambda index: not entries[index].job.document.get("advisors"))
         watch(len(results), len(entries))
         for place, result in workers.run([entries[index].job for index in left]):
             results[left[place]] = result
