@@ -64,12 +64,16 @@ class Columns:
                 return [*clean]
         with_commas = [cell for cell in self._cells[name] if "," in cell]
         unclear = self._separator != ";" and all(map(_THOUSANDS.fullmatch, with_commas))
+        decimal_commas = with_commas and not unclear
         numbers: list[float | None] = [None] * len(self._places)
         for row, cell in self._filled(name, optional):
             if not math.isfinite(number := _number(cell)):
                 self.complain(row, name, f"found {cell!r:.40}. Give a plain number, such as 12.5")
             elif unclear and "," in cell:
                 self.complain(row, name, f"the comma in {cell} is ambiguous. Use a decimal point")
+            elif decimal_commas and "." in cell and _THOUSANDS.fullmatch(cell.replace(".", ",")):
+                remedy = "Write it with no separator of thousands, or with a decimal comma"
+                self.complain(row, name, f"the point in {cell} is ambiguous. {remedy}")
             elif not low <= number <= high:
                 self.complain(row, name, f"found {cell}. Give a number from {low:g} to {high:g}")
             else:

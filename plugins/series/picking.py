@@ -12,7 +12,8 @@ from steadyhand.plugins.series.stamps import is_time
 from steadyhand.runtime.problems import InputError, Problem, suggest
 
 _SAMPLE = 30
-_END = re.compile(r"(?<![a-z])(end|to|until)(?![a-z])|endtime", re.IGNORECASE)
+_END = re.compile(r"(?<![a-z])(end|ending|to|until)(?![a-z])|endtime", re.IGNORECASE)
+_START = re.compile("start|from|begin", re.IGNORECASE)
 
 
 def filtered(sheet: Sheet, source: Source) -> Sheet:
@@ -45,7 +46,13 @@ def time_column(sheet: Sheet, source: Source) -> int:
     timed = [at for at in range(len(sheet.header)) if any(map(is_time, _sample(sheet, at)))]
     if not timed:
         raise _refusal(sheet, "has no column of times. Write them as in 2025-05-01 08:00.")
-    starts = [at for at in timed if not _END.search(sheet.header[at])] or timed
+    titles = sheet.header
+    starts = [at for at in timed if _START.search(titles[at]) or not _END.search(titles[at])]
+    if not starts:
+        remedy = "Give the times at which they start, or name it as `time_column` with a `move_to`"
+        raise _refusal(
+            sheet, f"has only the times at which values end, in {titles[timed[0]]!r}. {remedy}."
+        )
     return next((at for at in starts if ":" in _sample(sheet, at)[0]), starts[0])
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 _WATT_HOURS = {"wh": 1e-3, "kwh": 1.0, "mwh": 1e3}
 _KILOGRAMS = {"g": 1e-3, "kg": 1.0, "t": 1e3, "lb": 0.45359237, "lbs": 0.45359237}
-_HUNDREDTHS = {"c", "ct", "cts", "cent", "cents", "eurct", "eurocent", "p", "pence", "gbx"}
-_HUNDREDTHS |= {"öre", "øre", "ore", "rp", "gr"}
+_HUNDREDTHS = {"cts", "cent", "cents", "eurct", "eurocent", "pence", "gbx", "öre", "øre", "ore"}
+# These count only right before the kWh: elsewhere, GR is Greece and CT is Connecticut.
+_SHORT_HUNDREDTHS = re.compile(r"\b(c|ct|p|rp|gr|ct? ?eur)( per| pro)? kwh\b")
 _ABOUT_A_EURO = {"", "EUR", "USD", "GBP", "CHF"}
 _OTHER_MONEY = {"AUD", "BGN", "CAD", "CZK", "DKK", "HUF", "JPY", "NOK", "NZD", "PLN", "RON", "SEK"}
 _SIGNS = str.maketrans({"€": " eur ", "$": " usd ", "£": " gbp ", "¢": " ct "})
@@ -47,7 +48,8 @@ def _energy_kwh(words: list[str]) -> float | None:
 
 
 def _price(words: list[str]) -> Unit | None:
-    cents = 100 if _HUNDREDTHS.intersection(words) else 1
+    in_cents = _HUNDREDTHS.intersection(words) or _SHORT_HUNDREDTHS.search(" ".join(words))
+    cents = 100 if in_cents else 1
     if not (per_kwh := _energy_kwh(words) or cents > 1):
         return None
     known = _ABOUT_A_EURO | _OTHER_MONEY

@@ -125,7 +125,7 @@ class _Reading:
         if given and not quantity.unit_in(given):
             message = f"its unit {given!r} cannot be turned into {quantity.unit}. {remedy}."
             raise InputError(Problem("", message, str(self._sheet.path)))
-        beside = [self._sheet.cells(at)[rows[0]] for at in self._unit_columns()]
+        beside = [] if given else [self._same_throughout(at, rows) for at in self._unit_columns()]
         unit = quantity.unit_in(given or " ".join([self._title, *beside])) or quantity.bare
         if unit is None:
             self._columns.refuse(rows[0], "value", f"{values[rows[0]]:g} has no unit. {remedy}")
@@ -138,6 +138,15 @@ class _Reading:
             message = "never falls, so it is a meter's count. Give power, or energy for each row"
             self._columns.refuse(rows[0], "value", message)
         return unit
+
+    def _same_throughout(self, at: int, rows: NDArray[np.intp]) -> str:
+        cells = self._sheet.cells(at)
+        first = cells[rows[0]]
+        for row in rows.tolist():
+            if cells[row] and cells[row].casefold() != first.casefold():
+                message = f"is in {cells[row]!r}, after {first!r}. Give every row the same unit"
+                self._columns.refuse(row, "value", message)
+        return first
 
     def _unit_columns(self) -> list[int]:
         titles = ("unit", "units", "unitofmeasurement", "currency")

@@ -1,22 +1,19 @@
 """How a site file names a series: a file's name, or a table that says more."""
 
-import re
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, PlainValidator, ValidationInfo
 
+from steadyhand.plugins.series.stamps import fixed_zone
 from steadyhand.plugins.series.tariff import minute_of_day
 from steadyhand.runtime.settings import Number, Section, SiteFile, site_file, validate
 from steadyhand.runtime.sitefile import zone_named
 
 
 def _zone(name: object) -> tzinfo:
-    if fixed := re.fullmatch(r"(?:UTC)?([-+])(0?\d|1[0-4])(?::([0-5]\d))?", str(name)):
-        offset = timedelta(hours=int(fixed[2]), minutes=int(fixed[3] or 0))
-        return timezone(offset if fixed[1] == "+" else -offset)
-    return zone_named(name)
+    return fixed_zone(str(name)) or zone_named(name)
 
 
 def _published(text: object) -> int | None:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
@@ -15,6 +15,7 @@ _ZONES = {"UTC": "UTC", "GMT": "UTC", "CET": "Europe/Brussels", "EET": "Europe/A
 _ZONES |= {"WET": "Europe/Lisbon"}
 _OFFSET_H = {"UTC": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _NAMED_OFFSET = re.compile(rf" *\(?({'|'.join(_OFFSET_H)})\)?$")
+_FIXED_OFFSET = re.compile(r"(?:(?:UTC|GMT) ?)?([-+]) ?(1[0-4]|0?\d)(?::?([0-5]\d))?")
 _YEARLESS = re.compile(r"([a-z]{3,9} \d{1,2}),?(?= +\d{1,2}:)", re.IGNORECASE)
 _CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?( - .*)?", re.IGNORECASE)
 
@@ -45,8 +46,19 @@ def is_clock(cell: str) -> bool:
     return bool(_CLOCK_ONLY.fullmatch(cell))
 
 
+def fixed_zone(text: str) -> tzinfo | None:
+    """Return the clock that never changes which `+10:00` or `UTC-5` names."""
+    if not (fixed := _FIXED_OFFSET.fullmatch(text)):
+        return None
+    offset = timedelta(hours=int(fixed[2]), minutes=int(fixed[3] or 0))
+    return timezone(offset if fixed[1] == "+" else -offset)
+
+
 def zone_in(title: str) -> tzinfo | None:
-    words = re.findall("[A-Z]+", title.upper())
+    title = title.upper().replace("\N{MINUS SIGN}", "-")
+    if shifted := re.search(r"(UTC|GMT) ?[-+] ?\d[\d:]*", title):
+        return fixed_zone(shifted[0])
+    words = re.findall("[A-Z]+", title)
     return next((ZoneInfo(_ZONES[word]) for word in words if word in _ZONES), None)
 
 

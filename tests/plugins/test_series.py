@@ -59,6 +59,11 @@ SPELLINGS = {
     "unix time": lambda t: csv((int(t.timestamp()) + 3600 * h, v) for h, v in enumerate(VALUES)),
     "per MWh": lambda t: csv(((a, v * 1000) for a, v in rows(t)), "time,Price [€/MWh]"),
     "cents": lambda t: csv(((a, v * 100) for a, v in rows(t)), "time,ct/kWh"),
+    "French cents": lambda t: csv(((a, v * 100) for a, v in rows(t)), "time,c€/kWh"),
+    "Greece": lambda t: csv(((a, v * 1000) for a, v in rows(t)), "time,GR (EUR/MWh)"),
+    "Connecticut": lambda t: csv(rows(t), "time,CT ($/kWh)"),
+    "p for price": lambda t: csv(rows(t), "t,p"),
+    "offset in title": lambda t: csv(rows(t, zone=ZoneInfo("Asia/Kolkata")), "Time (GMT+5:30),v"),
     "row of units": lambda t: csv(((a, v * 1000) for a, v in rows(t)), "time,price\n,EUR/MWh"),
     "column of units": lambda t: csv(((a, v * 100) for a, v in rows(t)), "t,v,unit", "{},{},p/kWh"),
     "empty future": lambda t: csv([*rows(t), ("2024-12-01 00:00", "-")]),
@@ -86,6 +91,10 @@ MISTAKES = {
     "line 2, time: found 'noon'": csv([("noon", 0.1), *CLEAN]),
     "line 2: has more cells than the header": csv(CLEAN).replace(".", ","),
     "several columns of values": csv(CLEAN, "time,north,south", "{},{},1"),
+    "only the times at which values end": csv(CLEAN, "Hour Ending,price"),
+    "line 50, v: is in 'ct/kWh'": csv(CLEAN, "t,v,unit", "{},{},EUR/kWh")
+    + "2024-04-01 02:00,9,ct/kWh",
+    "the point in 1.234 is ambiguous": "t;EUR/MWh\n2024-04-01 02:00;99,5\n2024-04-01 03:00;1.234",
     "no rows of a time and a value": "time,price\n",
     "not Nord Pool's prices": "{}",
 }
