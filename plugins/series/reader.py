@@ -141,7 +141,7 @@ class _Reading:
 
     def _same_throughout(self, at: int, rows: NDArray[np.intp]) -> str:
         cells = self._sheet.cells(at)
-        first = cells[rows[0]]
+        first = cells[int(rows[0])]
         for row in rows.tolist():
             if cells[row] and cells[row].casefold() != first.casefold():
                 message = f"is in {cells[row]!r}, after {first!r}. Give every row the same unit"

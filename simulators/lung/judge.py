@@ -7,6 +7,7 @@ from steadyhand.plugins.plants.ventilator.tally import Scores
 from steadyhand.runtime.contracts import Outcome
 
 _SCORED_SHARE = 0.87
+_ABSENT_AFTER_S = 0.1  # a rig that no loop commands misses no breath
 
 
 class Judge:
@@ -17,14 +18,25 @@ class Judge:
         self._pause_s = plant.waveform.pause * self._period_s
         self._samples = round(_SCORED_SHARE * settings.inspiration / self._period_s)
         self._inspiration_s = settings.inspiration
+        self._breath_s = plant.waveform.length * self._period_s
         self._began_s = -math.inf
+        self._commanded_s = self._vented_s = 0.0
         self._taken = self._violations = 0
         self._scores = Scores()
         self._score = self._peak_cmh2o = 0.0
         self.due_s = math.inf
         """When it next needs the pressure for a score."""
 
+    def outlet_open(self, now_s: float, pressure_cmh2o: float) -> None:
+        """Score a breath for which the outlet never shut, lest venting be the cheapest policy."""
+        self._vented_s += min(now_s - self._commanded_s, _ABSENT_AFTER_S)
+        self._commanded_s = now_s
+        if self._vented_s > self._breath_s - 1.5 * self._period_s:
+            self._vented_s -= self._breath_s
+            self._scores.add(abs(pressure_cmh2o - self._pip_cmh2o))
+
     def outlet_shut(self, now_s: float) -> None:
+        self._vented_s = 0.0
         if now_s > self._began_s + self._inspiration_s:
             self._began_s = self.due_s = now_s + self._pause_s
             self._taken, self._score = 0, 0.0

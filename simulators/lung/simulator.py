@@ -66,7 +66,9 @@ class LungSimulator(Simulator):
 
     def write(self, action: Action) -> None:
         inlet, outlet = (min(max(0.0, opening), 1.0) for opening in action.tolist())
-        if self._command[2] and not outlet:
+        if outlet:
+            self._judge.outlet_open(self._now_s, self.lung.airway_cmh2o)
+        elif self._command[2]:
             self._judge.outlet_shut(self._now_s)
         self._command = (self._now_s, inlet, outlet)
         at_s = self._now_s + self._settings.delay

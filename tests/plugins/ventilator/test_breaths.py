@@ -20,6 +20,15 @@ def test_a_sealed_lung_rises_by_volume_over_compliance():
     assert pressures[40] - pressures[20] == pytest.approx(0.2 * 1720 / 50)
 
 
+@pytest.mark.parametrize("breathes", [(0, 0, 0), (0, 1, 0), (1, 0, 1), (1, 1, 1)])
+def test_a_breath_spent_venting_scores_as_one_with_the_inlet_shut(breathes):
+    simulator = rig().make_simulator()
+    for tick in range(900):
+        simulator.advance(tick * 0.01)
+        simulator.write(np.array([0.0, not (breathes[tick // 300] and tick % 300 < 102)]))
+    assert simulator.outcome().cost == pytest.approx(3 * (25 - 5), rel=0.02)
+
+
 def test_the_identifier_beats_the_trusted_controller_even_just_after_a_swap():
     swap = {"simulator.swaps": [{"at": "5s", "resistance": 50, "compliance": 10}]}
     site = rig(20, 20, 25, swap)
