@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 
@@ -56,6 +57,7 @@ class ProfileDriver(ModbusDriver[ProfileSettings]):
     def make_device(self, name: str, settings: ProfileSettings, bus: Bus) -> ProfileDevice:
         profile, index = settings.profile, self.command_index(name)
         self._refuse_unsuited(name, profile)
+        self._refuse_misspelt(name, profile)
         if problem := _watchdog_problem(settings):
             raise InputError(Problem("watchdog", problem))
         return ProfileDevice(
@@ -86,6 +88,15 @@ class ProfileDriver(ModbusDriver[ProfileSettings]):
             problem = f"reads none of this part's {', '.join(self.positions(name))}"
         if problem:
             raise InputError(Problem("profile", f"{profile.title} {problem}. Choose another."))
+
+    def _refuse_misspelt(self, name: str, profile: Profile) -> None:
+        """A point with a name of its own is allowed, so a slip would lose a reading silently."""
+        fields = self.positions(name).keys()
+        unfilled = fields - profile.points.keys()
+        for point in sorted(profile.points.keys() - fields):
+            if near := get_close_matches(point.lower(), unfilled, n=1, cutoff=0.9):
+                message = f"its point {point} fills no reading. Did you mean {near[0]}?"
+                raise InputError(Problem("profile", message))
 
     def _on_losing_the_loop(self, name: str, settings: ProfileSettings) -> Iterator[str]:
         watchdog = settings.profile.watchdog

@@ -136,6 +136,9 @@ class Profile(Section):
                 problems.add(f"writes.{name}", "it sets a watchdog. Add the [watchdog] table.")
             if write.value in ("command", "switch") and name not in self.points:
                 problems.add(f"writes.{name}", f"nothing reads it back. Add a point named {name}.")
+            if name in self.points and _coded_differently(write, self.points[name]):
+                message = f"points.{name} reads this register with another type or scale."
+                problems.add(f"writes.{name}", f"{message} Give both the same.")
         if "switch" in self.roles and "command" not in self.roles:
             problems.add("writes", 'a switch needs a write with value = "command". Add one.')
         feeders = ["traffic", *(name for name, write in self.writes.items() if not write.stored)]
@@ -156,3 +159,10 @@ class Profile(Section):
     def roles(self) -> dict[str, str]:
         """The name of the write that is the command, the switch, and so on."""
         return {w.value: name for name, w in self.writes.items() if isinstance(w.value, str)}
+
+
+def _coded_differently(write: Write, point: Point) -> bool:
+    """A slip in a write's scale could ask a charger for ten times the current."""
+    same_place = (write.table, write.address) == (point.table, point.address)
+    plain = not (point.mask or point.states)
+    return same_place and plain and (write.type, write.scale) != (point.type, point.scale)

@@ -14,6 +14,7 @@ from steadyhand.runtime.commands.options import json_option
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.recording import export as exporting
 from steadyhand.runtime.recording import replay as replaying
+from steadyhand.runtime.recording.database import is_database
 from steadyhand.runtime.recording.reader import Gap, Recording
 
 _CAUSES = {"stop": "the loop was stopped", "crash": "the loop did not stop in good order"}
@@ -71,17 +72,17 @@ def export(recording: Path, output: Path | None, named: Path | None, rows: expor
 
 def _create(output: Path) -> TextIO:
     try:
-        if output.is_file() and _is_database(output):
-            raise InputError(Problem("", "is a database. Name another file.", str(output)))
+        if output.is_file() and output.stat().st_size and not _is_table(output):
+            message = "an export must not replace another kind of file. Name a .csv file."
+            raise InputError(Problem("", message, str(output)))
         return output.open("w", encoding="utf-8", errors="replace", newline="")
     except OSError as error:
         message = f"cannot be written ({error.strerror}). Name another file."
         raise InputError(Problem("", message, str(output))) from None
 
 
-def _is_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(15) == b"SQLite format 3"
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() == ".csv" and not is_database(path)
 
 
 def _print_verdict(verdict: replaying.Verdict) -> None:

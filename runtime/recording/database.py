@@ -79,6 +79,11 @@ def store_file(database: sqlite3.Connection, data: bytes) -> str:
     return digest
 
 
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
+
+
 def is_damage(error: BaseException) -> bool:
     """Whether the file itself is broken, as against the disk being full, slow or read-only."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -19,7 +19,7 @@ from steadyhand.runtime.advisors.panel import Memories
 from steadyhand.runtime.choices import Choice
 from steadyhand.runtime.clock import NS_PER_S, Tick
 from steadyhand.runtime.problems import InputError, Problem
-from steadyhand.runtime.recording.database import connect, is_damage
+from steadyhand.runtime.recording.database import connect, is_damage, is_database
 from steadyhand.runtime.recording.restart import Legacy, forfeit, inherit
 from steadyhand.runtime.recording.runs import Kind, Opening, describe
 from steadyhand.runtime.registry import Offer
@@ -64,8 +64,11 @@ class Keeper:
     def take_over(self) -> Legacy:
         """Keep other loops from the recording, and return what it leaves to this run."""
         try:
-            self._lock()
-            if not (self.path.exists() and self.path.stat().st_size):
+            used_before = self._lock()
+            size = self.path.stat().st_size if self.path.exists() else None
+            if size == 0 and used_before:  # as a power cut can leave it
+                return forfeit(self.path, "the file has been emptied")
+            if not size:
                 return self._unless_set_aside(Legacy())
             connect(self.path, write=True, timeout_s=1.0).close()
         except sqlite3.Error as error:
@@ -151,11 +154,13 @@ class Keeper:
                 return
         outlet.drain(deadline_ns)
 
-    def _lock(self) -> None:
+    def _lock(self) -> bool:
+        """Return whether a loop has recorded to this path before."""
         if self.path.exists() and not self.path.is_file():
             raise self._refusal("is not an ordinary file")
         lock_path = Path(f"{self.path.resolve()}.lock")
-        if not lock_path.exists() and _is_text(self.path):  # a slip, rather than damage
+        used_before = lock_path.exists()
+        if not used_before and _is_foreign(self.path):  # a slip, rather than damage
             raise self._refusal("is not a recording")
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         lock = self._held.enter_context(lock_path.open("ab"))
@@ -163,6 +168,7 @@ class Keeper:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise self._refusal("is in use by another loop, which you may want to stop") from None
+        return used_before
 
     def _unless_set_aside(self, legacy: Legacy) -> Legacy:
         """A run that set a file aside may itself have been killed before it saved anything."""
@@ -178,12 +184,8 @@ class Keeper:
         return forfeit(self.path, f"it cannot be opened ({error})")
 
 
-def _is_text(path: Path) -> bool:
-    if not path.exists():
-        return False
-    with path.open("rb") as file:
-        start = file.read(4096)
-    return bool(start) and b"\0" not in start
+def _is_foreign(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0 and not is_database(path)
 
 
 def _sources(site: "Site") -> dict[str, str]:

@@ -23,15 +23,16 @@ class RecordingSettings(Section):
 
 
 def chosen_path(site_file: Path, settings: RecordingSettings, *, observing: bool) -> Path:
-    """Return where `run` records unless it is told."""
+    """Return where `run` records unless it is told. Observing has a file of its own."""
     if settings.path:
-        return site_file.parent / Path(settings.path).expanduser()
-    return _default_path(site_file, observing=observing)
+        path = site_file.parent / Path(settings.path).expanduser()
+    else:
+        path = _default_path(site_file)
+    return path.parent / f"{path.stem}-observed{path.suffix}" if observing else path
 
 
-def _default_path(site_file: Path, *, observing: bool) -> Path:
-    """One site file has one recording, whatever its settings say, and another for observing."""
+def _default_path(site_file: Path) -> Path:
+    """One site file has one recording, whatever its settings say."""
     file = site_file.resolve()
     name = re.sub(r"\W+", "-", file.parent.name if file.stem == "site" else file.stem)[:40]
-    suffix = "-observed" * observing
-    return state_directory() / f"{name}-{zlib.crc32(os.fsencode(file)):08x}{suffix}.sqlite"
+    return state_directory() / f"{name}-{zlib.crc32(os.fsencode(file)):08x}.sqlite"

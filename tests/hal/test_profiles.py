@@ -190,6 +190,19 @@ def test_a_users_own_profile_drives_a_device_and_check_says_it_has_no_watchdog(t
         assert true_pilots(run) == [20]
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        ("0.5, value", "0.05, value", "writes.pilot_a: points.pilot_a reads this register with"),
+        ("plugged", "Pluged", "its point Pluged fills no reading. Did you mean plugged?"),
+    ],
+)
+def test_a_slip_that_would_go_unnoticed_in_a_profile_is_refused(tmp_path, right, wrong, words):
+    (tmp_path / "shed.toml").write_text(OWN.replace(right, wrong))
+    with pytest.raises(InputError, match=words):
+        equipped(device(str(tmp_path / "shed.toml")))
+
+
 def test_every_mistake_in_a_profile_is_reported_with_its_file_and_place(tmp_path):
     path = tmp_path / "shed.toml"
     path.write_text(OWN.replace("address = 0", "adress = 0").replace("0.5, value", "0, value"))

@@ -128,6 +128,7 @@ def later_format(path):
     [
         (other_database, "is not a recording"),
         (lambda path: path.write_text("[site]\n"), "is not a recording"),
+        (lambda path: path.write_bytes(b"PK\3\4\0\0" * 100), "is not a recording"),
         (later_format, "has format 2"),
         (lambda path: path.mkdir(), "not an ordinary file"),
     ],
@@ -179,7 +180,10 @@ def test_export_keeps_every_digit_and_text_stays_text(command, tmp_path):
     assert not any(title.startswith(("=", "@")) for title in rows[0])
     assert "Mode advised" in command("export", "run.db", "--rows", "events").stdout
     assert command("export", "run.db", "--rows", "minutes").stdout.count("\n") == 2
-    assert command("export", "run.db", "run.db").returncode == 2
+    (tmp_path / "site.toml").write_text("[site]\n")
+    for kept in ("run.db", "site.toml"):
+        assert command("export", "run.db", kept).returncode == 2
+    assert (tmp_path / "site.toml").read_text() == "[site]\n"
     assert replay(tmp_path / "run.db").ticks == 5
 
 
@@ -196,6 +200,12 @@ def test_a_sinks_settings_are_not_recorded(tmp_path):
     with Recording(tmp_path / "run.db") as recording:
         assert "hunter2" not in json.dumps(recording.runs[0].site)
         assert recording.runs[0].site["document"]["plant"]["price"] == 0.25
+
+
+def test_observing_leaves_the_sites_own_recording_to_the_loop(tmp_path):
+    site = garage(recording__path=str(tmp_path / "run.db"))
+    with site.open(real_time=True, observe=True, record=True) as session:
+        assert session.summary()["recording"] == str(tmp_path / "run-observed.db")
 
 
 def test_observing_sends_nothing_and_shows_what_it_would(tmp_path):

@@ -140,8 +140,10 @@ def test_unusable_state_is_set_aside_for_trusted_mode_and_an_empty_balance(
     assert damage is not garbage or b"not a" in (tmp_path / "run.db.damaged-1").read_bytes()
 
 
-def test_a_run_without_advisors_does_not_hide_that_state_was_lost(tmp_path):
-    garbage(tmp_path / "run.db")
+@pytest.mark.parametrize("damage", [garbage, lambda path: path.write_bytes(b"")])
+def test_a_run_without_advisors_does_not_hide_that_state_was_lost(tmp_path, damage):
+    first_tick(tmp_path / "run.db", advisors={})
+    damage(tmp_path / "run.db")
     first_tick(tmp_path / "run.db", advisors={})
     assert first_tick(tmp_path / "run.db")[0] == 0
 
