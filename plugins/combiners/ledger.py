@@ -17,16 +17,24 @@ class Books(NamedTuple):
     """The ledger after some entry."""
 
     balance: float
-    lowest_balance: float
+    peak_balance: float
+    """The cap, unless the stake has been raised and is still to be earned."""
     trusted_cost: float = 0.0
     basis: float = 0.0
     peak_basis: float = 0.0
     entries: int = 0
     cost: float = 0.0
+    worst_excess: float = 0.0
 
     def less(self, amount: float) -> "Books":
         balance = self.balance - amount
-        return self._replace(balance=balance, lowest_balance=min(balance, self.lowest_balance))
+        worst = max(self.peak_balance - balance, self.worst_excess)
+        return self._replace(balance=balance, worst_excess=worst)
+
+    def capped(self, cap: float) -> "Books":
+        return self._replace(
+            balance=min(self.balance, cap), peak_balance=min(self.peak_balance, cap)
+        )
 
 
 class Ledger:
@@ -44,7 +52,7 @@ class Ledger:
     @property
     def worst_excess(self) -> float:
         """The most by which any stretch has passed its allowance."""
-        return self.cap - self.books.lowest_balance
+        return self.books.worst_excess
 
     def book(self, statement: Statement) -> None:
         for _ in range(statement.withdrawn):
@@ -69,7 +77,7 @@ class Ledger:
     def restore(self, state: State) -> None:
         """The stake may have been changed since. A larger one has to be earned."""
         history = map(Books._make, state["history"])
-        self._history = deque(books.less(max(books.balance - self.cap, 0)) for books in history)
+        self._history = deque(books.capped(self.cap) for books in history)
         self._charges = dict(state["charges"])
 
     def admits(self, exposure: Exposure) -> bool:
@@ -88,8 +96,7 @@ class Ledger:
         allowed = self.terms.allowance * (peak - books.peak_basis) + self.terms.drip * entry.ticks
         # In this order `min` passes NaN on, and a NaN balance admits nothing.
         balance = min(books.balance + allowed + entry.trusted_cost - entry.cost, self.cap)
-        lowest = min(balance, books.lowest_balance)
-        trusted_cost = books.trusted_cost + entry.trusted_cost
-        return Books(
-            balance, lowest, trusted_cost, basis, peak, books.entries + 1, books.cost + entry.cost
-        )
+        highest = max(books.peak_balance, balance)
+        worst = max(highest - balance, books.worst_excess)
+        trusted_cost, cost = books.trusted_cost + entry.trusted_cost, books.cost + entry.cost
+        return Books(balance, highest, trusted_cost, basis, peak, books.entries + 1, cost, worst)

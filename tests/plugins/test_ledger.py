@@ -36,6 +36,18 @@ def test_savings_above_the_stake_cannot_be_gambled_again():
     assert not ledger.admits(Exposure(excess=-100, reserve=10.1, basis=0))
 
 
+@pytest.mark.parametrize(("stake", "balance"), [(5, 4), (10, 7), (30, 7)])
+def test_a_change_of_stake_is_no_excess(stake, balance):
+    before = Ledger(Terms(allowance=0, stake=10, probation_memory_s=1))
+    before.book(Statement([Entry(2, 0, 0)]))
+    ledger = Ledger(Terms(allowance=0, stake=stake, probation_memory_s=1))
+    ledger.restore(before.save())
+    assert ledger.worst_excess == 2
+    ledger.book(Statement([Entry(1, 0, 0)]))
+    assert ledger.books.balance == balance
+    assert ledger.worst_excess == (2 if stake == 5 else 3)
+
+
 def test_the_allowance_follows_the_peak_of_a_signed_total():
     ledger = Ledger(Terms(allowance=0.1, stake=10, probation_memory_s=1))
     ledger.book(Statement([Entry(9, 0, 0), *(Entry(c, c, c) for c in (-20, 15, -15, -5))]))
