@@ -55,18 +55,19 @@ def learn(path):
     print(train(site, path, method="fitted-q", seeds=1, jobs=1, **periods).report, flush=True)
 
 
-def deploy(model, combiner, days):
+def deploy(model, combiner, start, days):
     """Return the cost before the lockdown, and the summary at the end."""
-    changes = overrides(START) | {"combiner": combiner or {}}
+    changes = overrides(start) | {"combiner": combiner or {}}
     site = steadyhand.load(JPL.path, changes, advisors=[str(model)] if combiner else [])
     with site.open() as session:
-        for _ in range(min(days, (LOCKDOWN - START).days) * 288):
+        for _ in range(min(days, (LOCKDOWN - start).days) * 288):
             session.step()
         return session.summary()["cost"], session.run(days * 86400)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--start", type=date.fromisoformat, default=START)
     parser.add_argument("--days", type=int, default=(END - START).days)
     parser.add_argument("--model", type=Path, help="Keep the policy here, or reuse it.")
     parser.add_argument("--only", choices=COMBINERS, help="Run one row.")
@@ -79,7 +80,7 @@ def main():
         for label, combiner in COMBINERS.items():
             if arguments.only not in (None, label):
                 continue
-            before, end = deploy(model, combiner, arguments.days)
+            before, end = deploy(model, combiner, arguments.start, arguments.days)
             delivered = end["plant"]["delivered_kwh"] / end["plant"]["needed_kwh"]
             print(
                 f"{label:22}{before:11.0f}{end['cost'] - before:8.0f}{end['cost']:9.0f}"
