@@ -25,6 +25,8 @@ class Terms:
     """Cost per tick."""
     spendable: float = 1.0
     """The share of the stake that the ledger uses; the rest covers error in the shadow."""
+    least_held_back: float = 0.0
+    """That error does not shrink with the stake, so a smaller stake holds back this much."""
     worst_loss_per_s: float = math.inf
     """The most that a second can cost beyond the shadow. Seconds lost in a crash are charged so."""
 

@@ -26,6 +26,7 @@ from steadyhand.runtime.spaces import Action, Observation
 from steadyhand.runtime.state import State
 
 _BISECTIONS = 8
+_LEAST_SPENDABLE = 0.1
 _REBUILT = 0.01  # of the stake, before advice is heard again by a ledger that was lost
 _OVERDRAWN = {
     "budget": "overdrawn, so the plant has not behaved as modelled. Advice is held back until the "
@@ -201,4 +202,8 @@ class Budget(Combiner):
 def terms_of(plant: Plant, settings: Budget.Settings) -> Terms | None:
     """Return the plant's terms with the site's changes, or None if it keeps no account."""
     given = settings.model_dump(include={"allowance", "stake", "drip"}, exclude_none=True)
-    return (defaults := plant.terms()) and replace(defaults, **given)
+    if (defaults := plant.terms()) is None:
+        return None
+    terms = replace(defaults, **given)
+    room = max(1 - terms.least_held_back / (terms.stake or math.inf), _LEAST_SPENDABLE)
+    return replace(terms, spendable=min(terms.spendable, room))

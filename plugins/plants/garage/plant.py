@@ -200,6 +200,7 @@ class Garage(Plant):
             stake=self.settings.unmet_penalty_per_kwh * stake_kwh,
             probation_memory_s=3 * 86400,
             spendable=0.9,
+            least_held_back=0.1 * settings.unmet_penalty_per_kwh * stake_kwh,
             worst_loss_per_s=max(worth, 0.0) * site_kw / 3600,
         )
 

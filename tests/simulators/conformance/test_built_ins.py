@@ -86,19 +86,10 @@ class TestCombiners(Brief, conformance.CombinerTests):
 class TestPlants(Brief, conformance.PlantTests):
     @pytest.fixture
     def site(self, folder, name):
-        if name == "garage":
-            self.small_stake = 0.5  # see the test below
         paths = (folder / template / "site.toml" for template in [name, *TEMPLATES])
         return steadyhand.load(
             next(p for p in paths if p.exists() and read_toml(p)["plant"]["use"] == name)
         )
-
-
-@pytest.mark.xfail(
-    strict=True, reason="a tenth of so small a stake does not cover its shadow's error"
-)
-def test_the_garages_reserve_holds_with_a_tenth_of_its_stake(folder):
-    conformance.PlantTests().test_its_reserve_holds(steadyhand.load(folder / "garage"))
 
 
 def free_port():
