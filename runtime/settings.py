@@ -90,19 +90,25 @@ def noting_files(files: dict[str, Path]) -> Iterator[None]:
         _FILES.reset(token)
 
 
-def _plausible(number: float) -> float:
-    if number and not 1e-15 <= abs(number) <= 1e15:
-        raise ValueError(f"found {number:g}. Give a number of a size between 1e-15 and 1e15.")
+def _not_huge(number: float) -> float:
+    if abs(number) > 1e15:
+        raise ValueError(f"found {number:g}. Give a number of a size under 1e15.")
     return number
+
+
+def _not_tiny(number: float) -> float:
+    if number < 1e-15:
+        raise ValueError(f"found {number:g}. Give a number of at least 1e-15.")
+    return _not_huge(number)
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 """Seconds, written with a unit."""
 SiteFile = Annotated[Path, AfterValidator(site_file)]
-Number = Annotated[float, Field(strict=True), AfterValidator(_plausible)]
+Number = Annotated[float, Field(strict=True), AfterValidator(_not_huge)]
 """Strict, so that `true` is not taken for 1."""
-Positive = Annotated[float, Field(strict=True, gt=0), AfterValidator(_plausible)]
-NonNegative = Annotated[float, Field(strict=True, ge=0), AfterValidator(_plausible)]
+Positive = Annotated[float, Field(strict=True, gt=0), AfterValidator(_not_tiny)]
+NonNegative = Annotated[float, Field(strict=True, ge=0), AfterValidator(_not_huge)]
 
 
 def validate(model: type[Model], section: object, directory: Path) -> Model:
