@@ -44,7 +44,8 @@ class _Reading:
         value_at = picking.value_column(sheet, source, quantity, time_at)
         self._title = sheet.header[value_at]
         self._site_zone = site_zone
-        self._zone = source.timezone or stamps.zone_in(sheet.header[time_at]) or site_zone
+        zone = source.timezone or stamps.zone_in(sheet.header[time_at], str(source.file))
+        self._zone = zone or site_zone
         ahead = picking.forecast_columns(sheet) if quantity is CO2 else []
         found = {"value": value_at, **{f"f{at}": at for at in ahead}}
         self._names = list(found)

@@ -10,12 +10,14 @@ from zoneinfo import ZoneInfo
 
 from steadyhand.plugins.files.cells import Columns
 from steadyhand.plugins.files.times import parse_time
+from steadyhand.runtime.problems import InputError, Problem
 
 _ZONES = {"UTC": "UTC", "GMT": "UTC", "CET": "Europe/Brussels", "EET": "Europe/Athens"}
 _ZONES |= {"WET": "Europe/Lisbon"}
 _OFFSET_H = {"UTC": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _NAMED_OFFSET = re.compile(rf" *\(?({'|'.join(_OFFSET_H)})\)?$")
 _FIXED_OFFSET = re.compile(r"(?:(?:UTC|GMT) ?)?([-+]) ?(1[0-4]|0?\d)(?::?([0-5]\d))?")
+_ABBREVIATION = re.compile("[ECMP][SDP]?T|[ABHIJK]ST|A[ECW][SD]T|NZ[SD]T|[CEW]EST")
 _YEARLESS = re.compile(r"([a-z]{3,9} \d{1,2}),?(?= +\d{1,2}:)", re.IGNORECASE)
 _CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?( - .*)?", re.IGNORECASE)
 
@@ -54,12 +56,16 @@ def fixed_zone(text: str) -> tzinfo | None:
     return timezone(offset if fixed[1] == "+" else -offset)
 
 
-def zone_in(title: str) -> tzinfo | None:
+def zone_in(title: str, file: str) -> tzinfo | None:
     title = title.upper().replace("\N{MINUS SIGN}", "-")
     if shifted := re.search(r"(UTC|GMT) ?[-+] ?\d[\d:]*", title):
         return fixed_zone(shifted[0])
     words = re.findall("[A-Z]+", title)
-    return next((ZoneInfo(_ZONES[word]) for word in words if word in _ZONES), None)
+    zone = next((ZoneInfo(_ZONES[word]) for word in words if word in _ZONES), None)
+    if not zone and (unclear := next(filter(_ABBREVIATION.fullmatch, words), None)):
+        message = f"{unclear} can mean several clocks. Give the series a timezone."
+        raise InputError(Problem("the header", message, file))
+    return zone
 
 
 def unix_times(
