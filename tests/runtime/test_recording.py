@@ -158,10 +158,9 @@ def test_a_file_that_is_no_recording_gets_one_line(command, tmp_path, verb):
 def test_a_changed_byte_in_the_ticks_is_noticed(tmp_path):
     garage().simulate("5s", record=tmp_path / "run.db")
     with closing(sqlite3.connect(tmp_path / "run.db")) as database, database:
-        [(data,)] = database.execute("SELECT data FROM ticks WHERE part = 0")
-        database.execute(
-            "UPDATE ticks SET data = ? WHERE part = 0", (data[:-9] + b"?" + data[-8:],)
-        )
+        [(data,), *_] = database.execute("SELECT data FROM ticks WHERE part = 0").fetchall()
+        changed = data[:-2] + bytes([data[-2] ^ 0xFF]) + data[-1:]
+        database.execute("UPDATE ticks SET data = ? WHERE data = ?", (changed, data))
     with pytest.raises(steadyhand.InputError, match="fail their checksum"):
         replay(tmp_path / "run.db")
 
