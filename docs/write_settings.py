@@ -44,7 +44,7 @@ def rows(model, seen, plugin, prefix=""):
         choices = [c for part in found if get_origin(part) is Literal for c in get_args(part)]
         meaning = field.description or ""
         if choices:
-            meaning += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
+            meaning += f" One of {', '.join(f'`{choice}`' for choice in sorted(choices))}."
         if inner in seen:
             meaning += f" As a table, it has the keys of {seen[inner]}."
         yield f"| `{key}` | {default(field)} | {meaning.replace('|', '&#124;')} |"

@@ -41,7 +41,7 @@ class Fault(Section):
     )
     backward: bool = Field(False, description="Whether a clock jump goes back in time.")
     point: str | None = Field(None, description="The one reading that is frozen or a sentinel.")
-    code: int = Field(4, ge=1, le=255, description="The Modbus code of an exception reply.")
+    code: int = Field(4, ge=1, le=255, description="The code of an exception reply.")
 
     @model_validator(mode="after")
     def _has_a_subject(self) -> Self:
