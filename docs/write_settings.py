@@ -1,5 +1,6 @@
 """Writes settings.md from the settings models: `python docs/write_settings.py`."""
 
+import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -44,7 +45,7 @@ def rows(model, seen, plugin, prefix=""):
         choices = [c for part in found if get_origin(part) is Literal for c in get_args(part)]
         meaning = field.description or ""
         if choices:
-            meaning += f" One of {', '.join(f'`{choice}`' for choice in sorted(choices))}."
+            meaning += f" One of {', '.join(map(shown, sorted(choices)))}."
         if inner in seen:
             meaning += f" As a table, it has the keys of {seen[inner]}."
         yield f"| `{key}` | {default(field)} | {meaning.replace('|', '&#124;')} |"
@@ -62,7 +63,11 @@ def default(field):
         return ""
     if field.default_factory or isinstance(value, BaseModel) or value in (None, "", {}, [], ()):
         return ""
-    return f"`{str(value).lower() if isinstance(value, bool) else value}`"
+    return shown(value)
+
+
+def shown(value):
+    return f"`{json.dumps(value, default=str)}`"
 
 
 def page():
