@@ -25,12 +25,19 @@ from steadyhand.runtime.recording.replay import replay
 PERIOD_S, PRICE, PENALTY, ALLOWANCE, BAYS = 0.05, 0.25, 0.60, 0.02, 4
 FULL_KW = BAYS * 32 * KW_PER_A
 STAKE = 40 * (PENALTY - PRICE) * FULL_KW / 3600  # forty seconds of withholding
+# The site's own stake is larger by what the garage holds back for its shadow's error, so that 90%
+# of STAKE can be spent. The judge holds it to STAKE all the same.
+HELD_BACK = 0.1 * PENALTY * 3 * BAYS
 
 SITE = f"""
 site.period = "{PERIOD_S}s"
 controller.use = "fair-share"
 advisors.miser = {{ use = "turncoat", then = "low" }}
-combiner = {{ stake = {STAKE}, allowance = {ALLOWANCE}, probation = false, guard = false }}
+[combiner]
+stake = {0.9 * STAKE + HELD_BACK}
+allowance = {ALLOWANCE}
+probation = false
+guard = false
 [plant]
 use = "garage"
 line_to_neutral_v = 230

@@ -49,7 +49,7 @@ def site(**overrides):
         "plant__min_on": "0",
         "plant__min_off": "0",
         "simulator__cars": "ideal",
-        "combiner": {"stake": 1000 * LOSS_PER_S, "probation": False},
+        "combiner": {"stake": 900 * LOSS_PER_S + kills.HELD_BACK, "probation": False},
     }
     return garage(**settings | overrides)
 
