@@ -25,6 +25,13 @@ def timed(function, *arguments):
     return time.perf_counter() - began
 
 
+def steps_per_s(site):
+    """As for the peer, building the simulation is not timed."""
+    site.plant.grid.answers.clear()
+    with site.open() as session:
+        return STEPS / timed(session.run, DAYS * 86400)
+
+
 def acn_sim_steps_per_s(site):
     """Round robin on the same cars and transformer, with acnportal's own network and pilots."""
     from acnportal import acnsim, algorithms
@@ -95,7 +102,7 @@ def plan_seconds(site):
 
 def main():
     site = steadyhand.load(CASE.path, {"simulator.start": START}, advisors=[])
-    ours = statistics.median(STEPS / timed(site.simulate, f"{DAYS}d") for _ in range(5))
+    ours = statistics.median(steps_per_s(site) for _ in range(5))
     theirs = acn_sim_steps_per_s(site)
     print(f"Steps a second: {ours:.0f}, ACN-Sim {theirs:.0f}: {ours / theirs:.1f}x of 25x")
     ours, theirs = plan_seconds(site)

@@ -98,6 +98,8 @@ class GarageSimulator(Simulator):
         return self._vector.copy()
 
     def write(self, action: Action) -> None:
+        if action.tobytes() == self.cars.pilot_a.tobytes():
+            return
         cut = (action == 0) & (self.cars.pilot_a > 0)
         self._pauses += int(np.count_nonzero(cut * self.cars.current_a))
         self.cars.signal(np.array(action), self._now_s)

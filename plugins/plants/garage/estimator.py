@@ -95,6 +95,8 @@ class Estimator:
 
     def note_pilots(self, ports: Ports, pilots: Action, elapsed_s: float) -> None:
         """Start the minimum on or off time of each car that `pilots` switched."""
+        if pilots.tobytes() == ports.pilot_a.tobytes() and not count_nonzero(ports.locked_s):
+            return
         on = pilots > 0
         switched = on != (ports.pilot_a > 0)
         if count_nonzero(switched):
@@ -111,13 +113,15 @@ class Estimator:
         # An ampere to spare lets a car show that it would now take more.
         np.multiply(grid.round_up(ports.usable_a + 1), ports.wanting, out=ports.ceiling_a)
         ports.floor_a.fill(0)
-        if count_nonzero(ports.locked_s):
+        if locks := count_nonzero(ports.locked_s):
             locked, on = ports.locked_s > 0, ports.pilot_a > 0
             copyto(ports.floor_a, grid.least_a * ports.wanting, where=locked & on)
             copyto(ports.ceiling_a, 0, where=locked & ~on)
-        if count_nonzero(ports.fault):
+        if faults := count_nonzero(ports.fault):
             for pilots in (ports.floor_a, ports.ceiling_a):
                 copyto(pilots, self.fallback_a, where=is_blind(ports.fault))
+        if not (locks or faults or self.meters):
+            return  # only the fallbacks are counted, and `check` has seen that they fit
         room = Room(grid, ports.reserved_a, headroom)
         if not room.fits(ports.floor_a):
             nothing = np.zeros_like(ports.floor_a)

@@ -238,9 +238,7 @@ class Garage(Plant):
         if np.count_nonzero(observation["fault"]):
             idle = idle * ~is_blind(observation["fault"])
         offered = np.maximum(pilots, idle * self.grid.least_a)
-        return (
-            offered if room.fits(offered) else room.serve(pilots, offered, self.queue(observation))
-        )
+        return room.serve(pilots, offered, self.queue(observation))
 
     def _alone_a(self, others_a: Vector) -> Vector:
         """Return the pilot that each charger can have while all the others count at `others_a`."""

@@ -146,7 +146,12 @@ class Room:
         while not self.fits(wanted) and len(levels):
             rounds = np.maximum(np.minimum(levels, wanted), pilots)
             # Whole rounds that fit are taken at once; the first that does not goes by turns.
-            first = bisect_left(rounds, True, hi=len(rounds) - 1, key=lambda r: not self.fits(r))
+            first = 0
+            if self.fits(rounds[0]):
+                last = len(rounds) - 1
+                first = bisect_left(
+                    rounds, True, min(1, last), last, key=lambda r: not self.fits(r)
+                )
             pilots = self.serve(rounds[first - 1] if first else pilots, rounds[first], order)
             wanted = np.where(pilots < rounds[first], pilots, wanted)
             levels = levels[first + 1 :]
