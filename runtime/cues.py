@@ -16,5 +16,8 @@ class Alike:
 @dataclass(frozen=True, slots=True)
 class Cues:
     fields: tuple[str, ...] = ()
-    """The fields worth learning from, if not all are. Leave out counters that only grow."""
+    """The fields worth learning from, if not all are. Leave out counters that only grow.
+
+    A learner that keeps a table has a row for each combination of those that have `levels`.
+    """
     alike: Alike | None = None

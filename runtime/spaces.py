@@ -22,6 +22,8 @@ class Field:
     unit: str
     description: str
     parts: tuple[str, ...] = ()
+    levels: tuple[str, ...] = ()
+    """If it is discrete, a name for each of its values, which are 0, 1 and so on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +119,12 @@ class ActionSpace:
     def __post_init__(self) -> None:
         self.low.setflags(write=False)
         self.high.setflags(write=False)
+
+    @classmethod
+    def among(cls, field: Field) -> "ActionSpace":
+        """Return the space of a discrete field: each part chooses one of its `levels`."""
+        size = len(field.parts) or 1
+        return cls(field, np.zeros(size), np.full(size, len(field.levels) - 1.0))
 
 
 def all_finite(array: Vector) -> bool:

@@ -128,8 +128,8 @@ class Run:
 
 
 def _field(row: list[Any]) -> Field:
-    name, unit, description, parts, *_ = row
-    return Field(name, unit, description, tuple(parts))
+    name, unit, description, parts, levels, *_ = *row, ()
+    return Field(name, unit, description, tuple(parts), tuple(levels))
 
 
 def _gist(value: Any) -> Any:
