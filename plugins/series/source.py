@@ -69,5 +69,4 @@ def read_number_or_source(value: object, info: ValidationInfo) -> float | Source
     return read_source(value, info)
 
 
-SeriesSetting = Annotated[Source, PlainValidator(read_source)]
 NumberOrSeries = Annotated[float | Source, PlainValidator(read_number_or_source)]

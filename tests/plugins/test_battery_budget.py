@@ -99,3 +99,11 @@ def test_a_currency_with_no_known_limits_needs_them_declared(tmp_path):
     price = {"file": price_file(tmp_path / "p.csv", [30]), "published": "live", "unit": "JPY/kWh"}
     with pytest.raises(steadyhand.InputError, match=r"needs plant\.price_limits"):
         home(["battery-planner"], plant__price=price)
+
+
+def test_a_price_file_of_a_few_days_does_not_move_the_stake(tmp_path):
+    def stake(prices):
+        return home(plant__price=price_file(tmp_path / "p.csv", prices)).plant.terms().stake
+
+    assert stake([0.05] * 48) == stake([0.9] * 48) == pytest.approx(stake([0.25] * 24 * 31))
+    assert stake([0.9] * 24 * 31) > stake([0.9] * 48)

@@ -28,6 +28,8 @@ from steadyhand.runtime.view import View
 
 _MARKET_LIMITS = {"USD": (-0.15, 2.0), "EUR": (-0.5, 4.0), "": (-0.5, 4.0)}
 """Per kWh: CAISO's bid floor and hard cap, and those of Europe's coupled day-ahead market."""
+_HIGH_SHARE_OF_CAP = 1 / 16  # 0.25 EUR or 0.125 USD, near the 99th percentile of a calm year
+_TELLING_S = 30 * 86400
 _YEAR_S = 365 * 86400
 _ASTRAY_S = 30.0
 _NO_PRICES = "the prices have run out"
@@ -106,15 +108,17 @@ class Battery(Plant):
 
     def terms(self) -> Terms:
         """The stake is two fillings at a high price. It drips back once a year."""
-        high_price = max(self._market.prices.high() + self.settings.import_fee, 0.01)
-        stake = 2 * (self.model.high_kwh - self.model.low_kwh) * high_price
+        fee, high_price = self.settings.import_fee, self._market.prices.high()
+        lasting_price = max((self._market_high_price() or high_price) + fee, 0.01)
+        stake = 2 * (self.model.high_kwh - self.model.low_kwh) * lasting_price
+        swing_kw = float(self.action.high[0] - self.action.low[0])
         return Terms(
             allowance=0.05,
             stake=stake,
             drip=stake * self.context.period_s / _YEAR_S,
             probation_memory_s=72 * 3600,
             spendable=0.95,
-            worst_loss_per_s=float(self.action.high[0] - self.action.low[0]) * high_price / 3600,
+            worst_loss_per_s=swing_kw * max(high_price + fee, lasting_price) / 3600,
         )
 
     def account(self, make_controller: Callable[[], Policy], terms: Terms) -> Account:
@@ -134,6 +138,13 @@ class Battery(Plant):
             f"{settings.export_limit_kw:.5g} kW out, on the load that was last read.",
             *self._coverage(),
         ]
+
+    def _market_high_price(self) -> float | None:
+        """Stand in for a short file's own, which would move the promise at each update."""
+        prices = self._market.prices
+        limits = _MARKET_LIMITS.get(prices.currency, self.settings.price_limits)
+        is_short = prices.end - prices.start < _TELLING_S
+        return _HIGH_SHARE_OF_CAP * limits[1] if limits and is_short else None
 
     def _coverage(self) -> list[str]:
         both = dict.fromkeys((self._market.prices, self._market.export))
