@@ -151,10 +151,13 @@ class Budget(Combiner):
     def describe(self) -> Sequence[str]:
         terms = self._terms
         drip = f", plus {terms.drip:.3g} a tick" if terms.drip else ""
+        stake = f"a stake of {terms.stake:.2f}"
+        if (reach := self._ledger.cap + terms.least_held_back) > terms.stake * (1 + 1e-9):
+            stake = f"{reach:.2f}, since {stake} cannot cover the error in this plant's model"
         return [
             "Whatever the advisor does, hard limits hold, and over any stretch of time cost passes "
             "that of the trusted controller alone, as modelled, by at most an allowance of "
-            f"{terms.allowance * 100:g}%{drip}, plus a stake of {terms.stake:.2f}.",
+            f"{terms.allowance * 100:g}%{drip}, plus {stake}.",
             *self._account.describe(),
         ]
 

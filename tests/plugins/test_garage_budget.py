@@ -149,3 +149,14 @@ def test_a_pause_is_priced_for_the_whole_minimum_off_time(tmp_path, min_off):
     alone = Run(garage(**site), 2400)
     drain = {"advisors__a__use": f"{tmp_path}/a.py:Drain", "plant__min_off": min_off}
     assert 0.8 < Run(garage(**site, **drain), 2400).worst_window(alone) <= 0.91
+
+
+def test_no_less_is_promised_than_the_error_of_the_shadow(template):
+    path = template("garage")
+    default = steadyhand.load(path).plant.terms().stake
+
+    def promise(stake):
+        return steadyhand.load(path, {"combiner.stake": stake}).make_combiner().describe()[0]
+
+    assert promise(default / 5).endswith(f"plus a stake of {default / 5:.2f}.")
+    assert f"plus {default / 10 + default / 200:.2f}, since a stake of" in promise(default / 20)
