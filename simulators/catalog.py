@@ -15,6 +15,7 @@ def steadyhand_simulators() -> Offers:
         "garage": f"{_HERE}.garage.simulator:GarageSimulator",
         "garage-battery": f"{_HERE}.garage_battery:GarageBatterySimulator",
         "linear": f"{_HERE}.linear:LinearSimulator",
+        "link": f"{_HERE}.link.simulator:LinkSimulator",
         "provisioning": f"{_HERE}.dispatched:ProvisioningSimulator",
         "quadcopter": f"{_HERE}.quadcopter:QuadcopterSimulator",
         "ventilator": f"{_HERE}.lung.simulator:LungSimulator",
