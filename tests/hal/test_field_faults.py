@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from benchmarks.storm import storm
+from benchmarks.results.storm import storm
 from steadyhand.plugins.plants.garage.plant import Garage
 from steadyhand.runtime.faults import KINDS
 from steadyhand.simulators.modbus import server

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import steadyhand
-from benchmarks import kills
 from benchmarks.logged_chargers import read_log
+from benchmarks.results import kills
 from steadyhand.runtime.desk import Order
 from steadyhand.runtime.recording.reader import Recording
 from steadyhand.runtime.recording.replay import replay
@@ -177,7 +177,7 @@ def test_a_long_hold_in_safe_mode_stays_out_of_the_ledger():
 
 
 def test_the_promise_holds_across_kills(tmp_path):
-    """The short form of `benchmarks.kills`."""
+    """The short form of `benchmarks.results.kills`."""
 
     def advised_ticks():
         return sum(not any(row[3:7]) for row in read_log(tmp_path / "chargers.log"))

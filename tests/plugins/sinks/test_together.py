@@ -1,6 +1,6 @@
 """The load benchmark in short. Overruns are the benchmark's to judge, on a quiet machine."""
 
-from benchmarks.sinks import under_load
+from benchmarks.speed.sinks import under_load
 
 
 def test_every_sink_serves_at_once(mosquitto, tmp_path):

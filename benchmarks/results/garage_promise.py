@@ -1,6 +1,6 @@
 """What advice saves and what hostile advice costs, on four weeks of real charging records.
 
-    python -m benchmarks.garage_promise [reference|sites|ledger ...]
+    python -m benchmarks.results.garage_promise [reference|sites|ledger ...]
 
 It prints Markdown tables, and exits with 1 if a target is missed. All parts take about ten minutes.
 """

@@ -1,28 +1,25 @@
-"""The garage's speed beside ACN-Sim and cvxpy, in one run: `python -m benchmarks.garage_speed`."""
+"""Caltech's garage, with 54 chargers and ideal cars, on real charging records. A week under
+`fair-share` is set beside ACN-Sim under round robin, with the same cars and transformer. The plan
+is for 54 cars over 12 hours, in 14 blocks on a warm model, beside the usual 144 steps built afresh
+in cvxpy. Times are medians. The four weeks go through `steadyhand sim`.
+"""
 
 import statistics
 import subprocess
-import sys
-import time
 import warnings
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 
 import steadyhand
+from benchmarks.figures import Figure, timed
 from benchmarks.garage_cases import CASES
+from benchmarks.processes import COMMAND
 from steadyhand.plugins.advisors.garage_planner.planner import GaragePlanner
 from steadyhand.runtime.spaces import Observation
 
 CASE = CASES["C30"]
 START, DAYS, STEPS = datetime(2019, 8, 5), 7, 7 * 288
-
-
-def timed(function, *arguments):
-    began = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - began
 
 
 def steps_per_s(site):
@@ -87,11 +84,11 @@ def cvxpy_plan(plant, seen):
     assert problem.status == cp.OPTIMAL
 
 
-def plan_seconds(site):
+def plan_seconds(site, count):
     plant, ours, theirs = site.plant, [], []
     planner = GaragePlanner(plant, GaragePlanner.Settings(history=CASE.sessions(2019)))
-    scenes, pilots = full_garage(site, 61), None
-    for tick in range(60):
+    scenes, pilots = full_garage(site, count + 1), None
+    for tick in range(count):
         seen = scenes.send(pilots)
         ours.append(timed(planner.propose, seen))
         pilots = planner.propose(seen)
@@ -100,19 +97,15 @@ def plan_seconds(site):
     return statistics.median(ours), statistics.median(theirs)
 
 
-def main():
+def measure(quick):
     site = steadyhand.load(CASE.path, {"simulator.start": START}, advisors=[])
-    ours = statistics.median(steps_per_s(site) for _ in range(5))
+    ours = statistics.median(steps_per_s(site) for _ in range(1 if quick else 5))
     theirs = acn_sim_steps_per_s(site)
-    print(f"Steps a second: {ours:.0f}, ACN-Sim {theirs:.0f}: {ours / theirs:.1f}x of 25x")
-    ours, theirs = plan_seconds(site)
-    print(f"A plan: {ours * 1e3:.2f} ms, cvxpy {theirs * 1e3:.0f} ms: {theirs / ours:.0f}x of 50x")
-    command = Path(sys.executable).with_name("steadyhand")
-    for case in (CASE, CASES["J195"]):
-        line = [command, "sim", case.path, "--for", "28d"]
-        seconds = timed(lambda line=line: subprocess.run(line, check=True, capture_output=True))
-        print(f"Four weeks of {case.garage} with all defaults: {seconds:.1f} s (target 60 s)")
-
-
-if __name__ == "__main__":
-    main()
+    what = "Garage simulation"
+    yield Figure(what, ours, "steps/s", ("ACN-Sim", theirs), ours / theirs, at_least=25)
+    ours, theirs = (1000 * seconds for seconds in plan_seconds(site, 6 if quick else 60))
+    yield Figure("Garage plan", ours, "ms", ("cvxpy", theirs), theirs / ours, at_least=50)
+    for name, case in ("Caltech", CASE), ("JPL", CASES["J195"]):
+        line = [COMMAND, "sim", case.path, "--for", "1h" if quick else "28d"]
+        seconds = timed(subprocess.run, line, check=True, capture_output=True)
+        yield Figure(f"Four weeks at {name} with all defaults", seconds, "s", at_most=60)

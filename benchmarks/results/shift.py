@@ -1,4 +1,6 @@
-"""A policy trained on 2019, run through 2020 and 2021: `python -m benchmarks.shift [METHOD]`.
+"""A policy trained on 2019, run through 2020 and 2021.
+
+    python -m benchmarks.results.shift [METHOD]
 
 It needs the public data at `STEADYHAND_DATA`. Caltech's garage is on its 30 kVA transformer.
 """

@@ -4,7 +4,7 @@ It runs over the wire in simulated time. The simulator judges the currents at ea
 that makes a load deaf to its command can pass a limit whatever the controller does, for as long
 as it takes to see that and for the other cars to yield; any other excess is the controller's.
 
-    python -m benchmarks.storm [TICKS] [SEED]
+    python -m benchmarks.results.storm [TICKS] [SEED]
 """
 
 import logging

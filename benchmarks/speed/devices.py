@@ -1,8 +1,7 @@
-"""How fast the profile driver reads and writes many Alfen chargers, and at what cost in CPU.
-
-The chargers are bare sockets in another process, so that their own work is not counted.
-
-    python -m benchmarks.devices
+"""The profile driver writes to Alfen chargers and reads them back, over loopback. Each answers in
+20 ms and needs three requests, so the floor is 60 ms. The chargers are bare sockets in another
+process, whose work is not counted. Plain pymodbus makes the same requests with its defaults, and
+decodes nothing. Times are medians of 21 rounds.
 """
 
 import asyncio
@@ -17,6 +16,7 @@ from functools import partial
 import numpy as np
 from pymodbus.client import AsyncModbusTcpClient
 
+from benchmarks.figures import Figure
 from steadyhand.hal.background import Background
 from tests.devices import device, equipped
 
@@ -111,7 +111,7 @@ async def plain_round_ms(ports, rounds):
     return 1000 * statistics.median(times_s)
 
 
-def core_share(ports, changing, seconds=6):
+def core_share(ports, changing, seconds):
     with driving(ports) as (driver, pilots):
         for second in range(-2, seconds):
             if second == 0:
@@ -123,19 +123,21 @@ def core_share(ports, changing, seconds=6):
         return (time.process_time() - used_s) / (time.perf_counter() - began_s)
 
 
-def main():
+def measure(quick):
     logging.disable(logging.ERROR)
-    floor_ms = 1000 * REQUESTS * REPLY_S
-    print(f"54 chargers written and read back: floor {floor_ms:g} ms, target {1.15 * floor_ms:g}")
-    for dead in (0, 10):
-        with chargers(54, dead) as ports:
-            ours, plain = round_ms(ports, 54), asyncio.run(plain_round_ms(ports, 1 if dead else 21))
-        print(f"  {dead:2} dead: {ours:.1f} ms ({ours / floor_ms:.2f}); pymodbus {plain:.1f} ms")
+    floor_ms, seconds = 1000 * REQUESTS * REPLY_S, 1 if quick else 6
+    with chargers(54) as ports:
+        ours, plain = round_ms(ports, 54), asyncio.run(plain_round_ms(ports, 21))
+    what = "54 chargers written and read back"
+    yield Figure(what, ours, "ms", ("the floor", floor_ms), ours / floor_ms, at_most=1.15)
+    yield Figure("The same", ours, "ms", ("plain pymodbus", plain), ours / plain)
+    with chargers(54, dead=10) as ports:
+        hindered = round_ms(ports, 54)
+        what = "The same beside ten dead ones, which must add nothing but noise"
+        yield Figure(what, hindered, "ms", ("none dead", ours), hindered / ours, at_most=1.03)
+        if not quick:
+            plain = asyncio.run(plain_round_ms(ports, 1))
+            yield Figure("The same", hindered, "ms", ("plain pymodbus", plain), plain / hindered)
     with chargers(500) as ports:
-        steady, changing = core_share(ports, False), core_share(ports, True)
-    print(f"500 chargers at 1 Hz: {steady:.2f} of a core (target 0.25)")
-    print(f"  with every pilot changing every second: {changing:.2f}")
-
-
-if __name__ == "__main__":
-    main()
+        for what, changing in ("500 chargers at 1 Hz", False), ("With every pilot changing", True):
+            yield Figure(what, core_share(ports, changing, seconds), "of a core", at_most=0.25)

@@ -1,6 +1,6 @@
-"""A 48-hour plan in quarter hours beside parametrised cvxpy, and a simulated year of hours.
-
-Both solve the same rolling problems, on the template's tariff and its made-up home.
+"""Steadyhand and parametrised cvxpy solve the same 200 rolling problems, both with HiGHS, on the
+`battery` template's tariff and its made-up home. Times are medians, and the two plans must cost the
+same. The hedged plan has three scenarios of the load. The year is simulated through the Python API.
 """
 
 import statistics
@@ -10,10 +10,11 @@ import cvxpy as cp
 import numpy as np
 
 from benchmarks.battery_cases import YEAR, load
+from benchmarks.figures import Figure
 from steadyhand.plugins.plants.battery.programme import Programme
 from steadyhand.simulators.battery.world import SimulatorSettings, World
 
-SLOTS, HOURS, PLANS = 192, 0.25, 200
+SLOTS, HOURS = 192, 0.25
 
 
 def peer(settings):
@@ -53,13 +54,13 @@ def timed(call, *arguments):
     return call(*arguments), time.perf_counter() - began
 
 
-def plans():
+def plans(count):
     plant = load({"site.period": "15min", "plant.horizon": "48h"}, advisors=[]).plant
-    ticks = World(plant, SimulatorSettings()).ticks(0, SLOTS + PLANS)
+    ticks = World(plant, SimulatorSettings()).ticks(0, SLOTS + count)
     plain, hedged = (Programme(plant.model, SLOTS, scenarios) for scenarios in (1, 3))
     theirs, hours, energy_kwh = peer(plant.settings), np.full(SLOTS, HOURS), 5.0
     rng, times, gaps = np.random.default_rng(0), [], []
-    for slot in range(PLANS):
+    for slot in range(count):
         window = ticks[slot : slot + SLOTS].copy()
         window[:, 0] += rng.normal(0, 0.05, SLOTS)  # each forecast differs from the last
         net_kw, prices = window[:, :1], (window[:, 1], window[:, 2])
@@ -71,13 +72,13 @@ def plans():
         gaps.append(cost_of(plant.model, [energy_kwh, *plan], window) - least)
         energy_kwh = plan[0]
     ours_ms, hedged_ms, theirs_ms = (1000 * statistics.median(t) for t in zip(*times, strict=True))
-    print(
-        f"Plan: {ours_ms:.2f} ms, cvxpy {theirs_ms:.2f} ms: {theirs_ms / ours_ms:.1f}x (target 8)"
-    )
-    print(f"  It costs at most {max(gaps):.1e} more than cvxpy's. Hedged: {hedged_ms:.2f} ms.")
+    assert max(gaps) < 1e-6, max(gaps)
+    what, beside = "Battery plan, 48 hours in quarters", ("cvxpy", theirs_ms)
+    yield Figure(what, ours_ms, "ms", beside, theirs_ms / ours_ms, at_least=8)
+    yield Figure("The same, hedged", hedged_ms, "ms")
 
 
-if __name__ == "__main__":
-    plans()
-    _, year_s = timed(load({}).simulate, YEAR)
-    print(f"A year of hours with all defaults: {year_s:.1f} s (target: under 30)")
+def measure(quick):
+    yield from plans(20 if quick else 200)
+    _, year_s = timed(load({}).simulate, "2d" if quick else YEAR)
+    yield Figure("Battery, a year of hours with all defaults", year_s, "s", at_most=30)

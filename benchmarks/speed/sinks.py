@@ -1,15 +1,14 @@
-"""What sinks cost the loop, and how long a report takes: `python -m benchmarks.sinks [PART]`.
-
-`load` runs a garage of 54 chargers at 10 Hz, first bare and then with everything switched on.
-`report [RECORDING]` times the report on a month of it, which it records first if need be.
+"""A simulated garage with the planner and 54 chargers, each with a car, runs at 10 Hz: bare for
+10 s, and then for 40 s with a recording, metrics and MQTT every second, and 20 dashboard clients.
+The broker and the clients share its cores. Each client loads the page and then polls as the page
+does; it is no browser. The report is on 31 days of that garage at a tick a minute, and the slowest
+of three. It reads one digest a minute, so a shorter period gives it no more to read.
 """
 
 import http.client
 import json
 import shutil
 import subprocess
-import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -19,6 +18,7 @@ from pathlib import Path
 import numpy as np
 from paho.mqtt.client import CallbackAPIVersion, Client
 
+from benchmarks.figures import Figure, timed
 from benchmarks.processes import COMMAND, Mosquitto, Running, eventually
 
 CLIENTS = 20
@@ -111,41 +111,31 @@ def under_load(folder, seconds, mosquitto):
     return summary, waits_s, scrapes, len(heard)
 
 
-def load():
-    with tempfile.TemporaryDirectory() as folder:
-        with run(folder, "--for", "20s", "--record", "none") as running:
-            bare = summary_of(running)
-        mosquitto = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-        loaded, waits_s, scrapes, messages = under_load(folder, 60, mosquitto)
-    for label, summary in ("Bare", bare), (f"Recording, metrics, MQTT, {CLIENTS} clients", loaded):
-        timing = ", ".join(f"{k} {v / 1000:.2f} ms" for k, v in summary["timing_us"].items())
-        print(f"{label}: {summary['overruns']} overruns (target 0) in {summary['ticks']} ticks")
-        print(f"  {timing}; late advice {summary['advice']['late']}")
-    median, p99 = np.percentile(waits_s, [50, 99]) * 1000
-    print(f"  {len(waits_s)} requests, answered in {median:.1f} ms (p99 {p99:.0f} ms)")
-    print(f"  {len(scrapes)} scrapes, {messages} MQTT messages, ticks missed {loaded['dropped']}")
-    return loaded["overruns"] == 0
+def load(folder, quick):
+    with run(folder, "--for", "1s" if quick else "10s", "--record", "none") as running:
+        bare = summary_of(running)
+    mosquitto = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
+    loaded, waits_s, _, _ = under_load(folder, 1 if quick else 40, mosquitto)
+    yield Figure("Garage at 10 Hz with every sink: slots skipped", loaded["overruns"], at_most=0)
+    yield Figure("Ticks that its sinks missed", sum(loaded["dropped"].values()), at_most=0)
+    for what, key in (
+        ("Its median tick", "tick_p50"),
+        ("Its lateness, 99th percentile", "lateness_p99"),
+    ):
+        yield Figure(what, loaded["timing_us"][key], "µs", ("bare", bare["timing_us"][key]))
+    yield Figure("A client's wait, 99th percentile", 1000 * np.percentile(waits_s, 99), "ms")
 
 
-def report(kept=None):
-    """A report reads one digest a minute, so no shorter period makes a month's slower."""
-    with tempfile.TemporaryDirectory() as folder:
-        recording, page = Path(kept or f"{folder}/month.sqlite"), Path(folder, "month.html")
-        if not recording.exists():
-            Path(folder, "site.toml").write_text(SITE)
-            month = ["--for", "31d", "--set", "site.period=1min", "--record", recording]
-            subprocess.run([COMMAND, "sim", folder, *month], check=True, stdout=subprocess.DEVNULL)
-        times_s = []
-        for _ in range(3):
-            began = time.perf_counter()
-            subprocess.run([COMMAND, "report", recording, "-o", page], check=True)
-            times_s.append(time.perf_counter() - began)
-        sizes = f"{recording.stat().st_size / 1e6:.0f} MB to {page.stat().st_size / 1e6:.1f} MB"
-    print(f"A month's report: {min(times_s):.2f} to {max(times_s):.2f} s (target 5 s), {sizes}")
-    return max(times_s) < 5
+def report(folder, quick):
+    recording, page = folder / "month.sqlite", folder / "month.html"
+    month = ["--for", "2h" if quick else "31d", "--set", "site.period=1min", "--record", recording]
+    subprocess.run([COMMAND, "sim", folder, *month], check=True, stdout=subprocess.DEVNULL)
+    line = [COMMAND, "report", recording, "-o", page]
+    seconds = max(timed(subprocess.run, line, check=True, capture_output=True) for _ in range(3))
+    what = f"A month's report, from {recording.stat().st_size / 1e6:.0f} MB"
+    yield Figure(what, seconds, "s", at_most=5)
 
 
-if __name__ == "__main__":
-    parts = {"load": load, "report": report}
-    met = [parts[sys.argv[1]](*sys.argv[2:])] if sys.argv[1:] else [load(), report()]
-    sys.exit(not all(met))
+def measure(quick):
+    yield from load(Path.cwd(), quick)
+    yield from report(Path.cwd(), quick)

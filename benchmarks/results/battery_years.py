@@ -1,6 +1,6 @@
 """Three years on public data: what is saved, and what hostile advice costs.
 
-python -m benchmarks.battery_years [savings|promise] [ideal|real] [2023|2022|arbitrage]
+python -m benchmarks.results.battery_years [savings|promise] [ideal|real] [2023|2022|arbitrage]
 
 It needs STEADYHAND_DATA.
 """

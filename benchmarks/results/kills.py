@@ -1,4 +1,4 @@
-"""`kill -9` at random moments, again and again: `python -m benchmarks.kills [COUNT]`.
+"""`kill -9` at random moments, again and again: `python -m benchmarks.results.kills [COUNT]`.
 
 An advisor withholds all energy, with only the ledger against it. The judge reads the chargers' own
 log, which has the ticks that the recording lost. With room for every car, the trusted controller

@@ -1,7 +1,6 @@
-"""One GPC step, proposing and learning, beside the same step jitted in JAX. Target: twice as fast.
-
-Ten states, three inputs, and ten ticks of memory and of horizon, in double precision. Each side is
-handed numpy states and must hand back a numpy action, as a loop would need.
+"""One GPC step, proposing and learning, beside the same step as one jitted JAX call. It has ten
+states, three inputs, and ten ticks of memory and of horizon, in double precision. Each side takes
+numpy states and hands back a numpy action, and the actions must agree. Median of 15 rounds.
 """
 
 import time
@@ -10,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from benchmarks.figures import Figure
 from steadyhand.plugins.controllers.gpc import Gpc
 from steadyhand.plugins.plants.linear.plant import Linear
 from steadyhand.runtime.contracts import Transition
@@ -65,7 +65,7 @@ def theirs(step, states, applied):
     return time.perf_counter() - began, action
 
 
-def main():
+def measure(quick):
     rng = np.random.default_rng(0)
     a, b = rng.normal(0, 0.25, (STATES, STATES)), rng.normal(size=(STATES, INPUTS))
     limits = {"input_low": [-1e9] * INPUTS, "input_high": [1e9] * INPUTS}
@@ -73,13 +73,9 @@ def main():
     states, applied = rng.normal(size=(TICKS + 1, STATES)), rng.normal(size=(TICKS, INPUTS))
     seen = [plant.imagine(state, tick) for tick, state in enumerate(states)]
     step, times = jitted(plant.model), []
-    for _ in range(ROUNDS):
+    for _ in range(3 if quick else ROUNDS):
         (mine, action), (peer, check) = ours(plant, seen, applied), theirs(step, states, applied)
         np.testing.assert_allclose(action, check, rtol=1e-6)
         times.append((mine, peer))
     mine, peer = 1e6 * np.median(times, axis=0) / TICKS
-    print(f"Steadyhand {mine:.1f} µs, JAX {peer:.1f} µs: {peer / mine:.2f} times (target 2)")
-
-
-if __name__ == "__main__":
-    main()
+    yield Figure("GPC step", mine, "µs", ("JAX", peer), peer / mine, at_least=2)

@@ -1,6 +1,6 @@
 """The ventilator's scores, its guard under hostile advice, and its ledger, in simulated time.
 
-python -m benchmarks.ventilator [replay] [scores] [hostile] [ledger]
+python -m benchmarks.results.ventilator [replay] [scores] [hostile] [ledger]
 """
 
 import itertools

@@ -1,14 +1,11 @@
-"""The `linear` template at 1 kHz, with the budget and a recording, beside other ways to keep time.
-
-python -m benchmarks.realtime [SECONDS FOR EACH RUN] [FIFO PRIORITY, or 0]
-
-It needs `cyclictest` (Debian's rt-tests) and the `bench` extra.
+"""The `linear` template runs at 1 kHz with the budget and a recording, for 10 s under each advisor.
+The peers and the empty loop run as long, at the same priority, beside a process that burns a core.
+Besides one round trip to the advisor, a tick steps the simulator, the shadow and probation's trial,
+and the advisor answers for two trajectories.
 """
 
 import json
-import logging
 import multiprocessing
-import os
 import subprocess
 import sys
 import tempfile
@@ -21,8 +18,9 @@ from loop_rate_limiters import RateLimiter
 
 import steadyhand
 from benchmarks import timing_advisors
+from benchmarks.figures import Figure, skipped
 from steadyhand.runtime.realtime import Realtime, RealtimeSettings
-from steadyhand.runtime.timing import overrun_share, run_empty
+from steadyhand.runtime.timing import run_empty
 
 PERIOD_S = 0.001
 
@@ -90,8 +88,8 @@ def pipe_round_trips_us(settings):
     return medians
 
 
-def main(seconds=10.0, priority=50):
-    realtime = {"priority": int(priority)} if priority else {}
+def measure(quick):
+    seconds, realtime = 1 if quick else 10, {"priority": 50}
     settings = RealtimeSettings(**realtime)
     with tempfile.TemporaryDirectory() as folder:
         burnt = run_site(folder, "Burner", seconds, realtime)
@@ -105,27 +103,12 @@ def main(seconds=10.0, priority=50):
     trip, paced_trip = pipe_round_trips_us(settings)
 
     late, tick = burnt["timing_us"]["lateness_p99"], prompt["timing_us"]["tick_p50"]
-    print(f"{os.cpu_count()} cores, FIFO {f'granted at {granted}' if granted else 'not in use'}")
-    print("With an advisor that burns a core:")
-    print(
-        f"  overruns {overrun_share(burnt):.3%}, empty loop {overrun_share(empty):.3%} "
-        "(target: under 0.1% more)"
-    )
-    print(
-        f"  99th-percentile lateness {late:.1f} us, cyclictest {cyclictest:.0f} us, "
-        f"loop-rate-limiters {limiter:.0f} us (target: half of each)"
-    )
-    print("With a prompt advisor:")
-    print(
-        f"  overruns {overrun_share(prompt):.3%}; advice followed in "
-        f"{prompt['advice']['followed'] / prompt['ticks']:.1%} of ticks"
-    )
-    print(
-        f"  median tick {tick:.0f} us: {tick / trip:.1f} times a Pipe round trip of {trip:.0f} us "
-        f"(target 3), and {tick / paced_trip:.1f} times one made once a period, {paced_trip:.0f} us"
-    )
-
-
-if __name__ == "__main__":
-    logging.disable(logging.WARNING)
-    main(*map(float, sys.argv[1:]))
+    yield Figure("FIFO priority granted", granted or 0)
+    yield skipped("1 kHz, an advisor burning a core", burnt, empty)
+    for peer in ("cyclictest", cyclictest), ("loop-rate-limiters", limiter):
+        yield Figure("Its lateness, 99th percentile", late, "µs", peer, late / peer[1], at_most=0.5)
+    yield skipped("1 kHz, a prompt advisor", prompt, empty)
+    yield Figure("Its advice followed", 100 * prompt["advice"]["followed"] / prompt["ticks"], "%")
+    what = "Its median tick"
+    yield Figure(what, tick, "µs", ("a `Pipe` round trip", trip), tick / trip, at_most=3)
+    yield Figure(what, tick, "µs", ("one made once a period", paced_trip), tick / paced_trip)

@@ -1,0 +1,1 @@
+"""Studies of cost and safety. Run each as `python -m benchmarks.results.NAME`."""
