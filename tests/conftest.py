@@ -7,12 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 import steadyhand
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+settings.register_profile("mutants", max_examples=25, phases=[Phase.explicit, Phase.generate])
 
 COMMAND = str(Path(sys.executable).with_name("steadyhand"))
 
