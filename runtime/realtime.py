@@ -17,7 +17,8 @@ from pydantic import BeforeValidator, Field
 
 from steadyhand.runtime.clock import NS_PER_S
 from steadyhand.runtime.garbage import Collector
-from steadyhand.runtime.settings import Duration, Section
+from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.settings import Duration, Section, format_duration
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,18 @@ class RealtimeSettings(Section):
         description="Wake this early and spin, at most a quarter of the period. Default: 150 us "
         "for periods up to 20 ms, and otherwise none.",
     )
+
+    def refuse_long_spin(self, period_s: float) -> None:
+        if self.spin and self.spin > (most_s := _MOST_SPIN_SHARE * period_s):
+            message = f"is over a quarter of the period. Give {format_duration(most_s)} or less."
+            raise InputError(Problem("spin", message))
+
+    def refuse_absent_cpus(self) -> None:
+        """Only `check` asks: a site may be simulated on another machine than its own."""
+        count = os.cpu_count() or 1  # not the affinity, which leaves isolated CPUs out
+        if absent := [cpu for cpu in self.cpus if cpu >= count]:
+            message = f"this machine has no CPU {absent[0]}. Choose from 0 to {count - 1}."
+            raise InputError(Problem("cpus", message))
 
     def spin_ns(self, period_s: float) -> int:
         spin_s = _SPIN_S * (period_s <= FAST_PERIOD_S) if self.spin is None else self.spin

@@ -102,6 +102,8 @@ class Site:
         self.sinks = chooser.sinks(tables.sinks)
         self.recording = tables.recording
         self.realtime = tables.realtime
+        with problems.under("realtime"):
+            self.realtime.refuse_long_spin(self.settings.period)
         self.advisors: list[Brief] = []
         for name, section in tables.advisors.items():
             with problems.under(f"advisors.{name}"):
@@ -115,7 +117,10 @@ class Site:
 
     def check(self) -> list[str]:
         """Try the advisors too, each in its own process, and return what the site promises."""
-        Panel.examine(self.advisors, self.plant).raise_any(str(self.path))
+        problems = Panel.examine(self.advisors, self.plant)
+        with problems.under("realtime"):
+            self.realtime.refuse_absent_cpus()
+        problems.raise_any(str(self.path))
         lines = [f"One tick every {format_duration(self.settings.period)}.", *self.plant.describe()]
         lines += self.make_combiner().describe() or ["With no advisor, the controller acts alone."]
         return lines + [line for driver in self.make_drivers() for line in driver.describe()]

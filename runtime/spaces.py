@@ -13,6 +13,8 @@ from steadyhand.runtime.problems import suggest
 Vector: TypeAlias = NDArray[np.float64]
 Action: TypeAlias = Vector
 
+_FLOAT = np.dtype(np.float64)
+
 
 @dataclass(frozen=True, slots=True)
 class Field:
@@ -45,8 +47,10 @@ class Input:
 class Layout:
     """Where each field lies in a vector."""
 
-    def __init__(self, fields: Sequence[Field]) -> None:
+    def __init__(self, fields: Sequence[Field], needed: Sequence[str] = ()) -> None:
         self.fields = tuple(fields)
+        self.needed = tuple(needed)
+        """Of readings: the fields without which a part's others are of no use."""
         self.where: dict[str, slice | int] = {}
         self.size = 0
         for field in fields:
@@ -134,7 +138,11 @@ def all_finite(array: Vector) -> bool:
 
 def as_finite(value: object, shape: tuple[int, ...]) -> Vector:
     """Return a policy's output as a new array, or raise a ValueError that says what is wrong."""
-    array = np.array(value, np.float64, ndmin=1)
+    array = np.array(value, ndmin=1)
+    if array.dtype is not _FLOAT:
+        if array.dtype.kind == "c":  # a cast would drop the imaginary part
+            raise ValueError("it returned complex numbers")
+        array = array.astype(np.float64)
     if array.shape != shape:
         raise ValueError(f"it returned shape {array.shape} where {shape} is needed")
     if not all_finite(array):

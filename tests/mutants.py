@@ -74,7 +74,7 @@ TARGETS = {
     "modbus": Target(
         {"hal/modbus/link.py": "*", "hal/profiles/reader.py": "*"},
         "hal/test_field_faults.py hal/test_profiles.py",
-        "is_late or always_late or wrong_length or another_write or own_pace or map_says or split or optional",
+        "late and not within or wrong_length or another_write or map_says or split or optional",
     ),
     "serial": Target(
         {
@@ -172,7 +172,9 @@ def main(names: list[str]) -> None:
         sys.exit(f"No target {', '.join(unknown)}. Choose from {', '.join(TARGETS)}.")
     for name in names or TARGETS:
         count, survivors = mutate(TARGETS[name], ROOT / "build/mutants" / name)
-        tally = f"{name}: {count} mutants, {count - len(survivors)} killed, {len(survivors)} survived"
+        tally = (
+            f"{name}: {count} mutants, {count - len(survivors)} killed, {len(survivors)} survived"
+        )
         print(*survivors, tally, sep="\n", end="\n\n", flush=True)
 
 

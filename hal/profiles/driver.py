@@ -58,6 +58,10 @@ class ProfileDriver(ModbusDriver[ProfileSettings]):
         profile, index = settings.profile, self.command_index(name)
         self._refuse_unsuited(name, profile)
         self._refuse_misspelt(name, profile)
+        for field in self.plant.readings.needed:
+            if field in self.positions(name) and field not in profile.points:
+                message = f"{profile.title} has no point {field}, which this part needs. Add it."
+                raise InputError(Problem("profile", message))
         if problem := _watchdog_problem(settings):
             raise InputError(Problem("watchdog", problem))
         return ProfileDevice(

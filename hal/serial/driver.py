@@ -137,6 +137,7 @@ class SerialDriver(Driver):
                 problems.add(f"{name}.port", f"{first} has it too. Give each device its own.")
         problems.raise_any()
         self._refuse_unbound_outputs()
+        self._refuse_unread_needs()
 
     def observe(self) -> None:
         self._observing = True
@@ -170,6 +171,15 @@ class SerialDriver(Driver):
 
     def describe(self) -> Sequence[str]:
         return [f"{link.name}: {link.describe()}" for link in self.links]
+
+    def _refuse_unread_needs(self) -> None:
+        layout, read = self._plant.readings, {at for link in self.links for at in link.sensors}
+        for part in layout.parts if layout.needed else ():
+            own = layout.positions(part)
+            unread = [name for name in layout.needed if name in own and own[name] not in read]
+            if unread and not read.isdisjoint(own.values()):
+                message = f"no device reads {unread[0]}.{part}, which that part needs. Add it."
+                raise InputError(Problem("", message))
 
     def _refuse_unbound_outputs(self) -> None:
         """A guard that counts on timing needs one clock for all that is read and driven."""

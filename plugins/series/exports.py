@@ -14,8 +14,19 @@ def nord_pool_sheet(path: Path, text: str) -> Sheet:
         reply = json.loads(text)
         entries = reply.get("multiAreaEntries") or reply["multiIndexEntries"]
         areas = list(dict.fromkeys(area for entry in entries for area in entry["entryPerArea"]))
-        rows = [[e["deliveryStart"], *map(e["entryPerArea"].get, areas)] for e in entries]
-        header = ["deliveryStart", *(f"{area} ({reply['currency']}/MWh)" for area in areas)]
+        rows = [
+            [
+                entry["deliveryStart"],
+                entry.get("deliveryEnd"),
+                *map(entry["entryPerArea"].get, areas),
+            ]
+            for entry in entries
+        ]
+        header = [
+            "deliveryStart",
+            "deliveryEnd",
+            *(f"{area} ({reply['currency']}/MWh)" for area in areas),
+        ]
     except json.JSONDecodeError as error:
         problem = Problem(f"line {error.lineno}", f"is not valid JSON ({error.msg}). Mend it.")
     except (KeyError, TypeError, AttributeError, RecursionError):

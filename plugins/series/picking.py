@@ -1,18 +1,22 @@
 """Picks one series out of a table: its rows, its column of times and its column of values."""
 
 import re
+from collections.abc import Container
 from dataclasses import replace
+from difflib import SequenceMatcher
 from itertools import islice
 
 from steadyhand.plugins.files.cells import is_number
 from steadyhand.plugins.files.table import Sheet, plain
 from steadyhand.plugins.series.quantities import Quantity
 from steadyhand.plugins.series.source import Source
-from steadyhand.plugins.series.stamps import is_time
+from steadyhand.plugins.series.stamps import is_clock, is_time
 from steadyhand.runtime.problems import InputError, Problem, suggest
 
 _SAMPLE = 30
-_END = re.compile(r"(?<![a-z])(end|ending|to|until)(?![a-z])|endtime", re.IGNORECASE)
+_END = re.compile(
+    r"(?i:(?<![a-z])(end|ending|to|until)(?![a-z])|endtime)|(?<=[a-z])(End|To|Until)(?![a-z])"
+)
 _START = re.compile("start|from|begin", re.IGNORECASE)
 
 
@@ -47,19 +51,39 @@ def time_column(sheet: Sheet, source: Source) -> int:
     if not timed:
         raise _refusal(sheet, "has no column of times. Write them as in 2025-05-01 08:00.")
     titles = sheet.header
-    starts = [at for at in timed if _START.search(titles[at]) or not _END.search(titles[at])]
+    starts = [at for at in timed if not _is_end(titles[at + has_clock_beside(sheet, at)])]
     if not starts:
         remedy = "Give the times at which they start, or name it as `time_column` with a `move_to`"
-        raise _refusal(
-            sheet, f"has only the times at which values end, in {titles[timed[0]]!r}. {remedy}."
-        )
+        title = titles[timed[0] + has_clock_beside(sheet, timed[0])]
+        raise _refusal(sheet, f"has only the times at which values end, in {title!r}. {remedy}.")
     return next((at for at in starts if ":" in _sample(sheet, at)[0]), starts[0])
 
 
-def value_column(sheet: Sheet, source: Source, quantity: Quantity, time_at: int) -> int:
+def end_column(sheet: Sheet, time_at: int) -> int | None:
+    """Return the column of the times at which rows end. Of several, the one titled most alike."""
+    titles = sheet.header
+    if _is_end(titles[time_at + has_clock_beside(sheet, time_at)]):
+        return None
+    ends = [
+        at
+        for at, title in enumerate(titles)
+        if _is_end(title) and any(is_time(cell) or is_clock(cell) for cell in _sample(sheet, at))
+    ]
+    return max(
+        ends, key=lambda at: SequenceMatcher(a=titles[at], b=titles[time_at]).ratio(), default=None
+    )
+
+
+def has_clock_beside(sheet: Sheet, at: int) -> bool:
+    """Whether a column holds dates, and the next their times of day."""
+    dates, clocks = _sample(sheet, at), _sample(sheet, at + 1) * (at + 1 < len(sheet.header))
+    return bool(dates and clocks) and ":" not in dates[0] and is_clock(clocks[0])
+
+
+def value_column(sheet: Sheet, source: Source, quantity: Quantity, timed: Container[object]) -> int:
     if source.column:
         return titled(sheet, source.column)
-    others = [at for at in range(len(sheet.header)) if at != time_at]
+    others = [at for at in range(len(sheet.header)) if at not in timed]
     choice = [at for at in others if any(map(is_number, _sample(sheet, at)))] or others
     for marks in (
         lambda title: any(hint in title.casefold() for hint in quantity.hints),
@@ -92,6 +116,10 @@ def telling_apart(sheet: Sheet, rows: tuple[int, int]) -> str:
         if one != other and not is_number(one) and not is_time(one):
             remedies.append((len(title), _pick_one(title, cells)))
     return min(remedies, default=(0, "Remove one, or check the series' timezone"))[1]
+
+
+def _is_end(title: str) -> bool:
+    return bool(_END.search(title)) and not _START.search(title)
 
 
 def _pick_one(title: str, cells: list[str]) -> str:

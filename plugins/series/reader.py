@@ -10,6 +10,7 @@ from steadyhand.plugins.files.cells import Columns
 from steadyhand.plugins.files.table import Sheet, plain, read_timed_table
 from steadyhand.plugins.files.text import read_text
 from steadyhand.plugins.series import picking, stamps
+from steadyhand.plugins.series.ends import Ends
 from steadyhand.plugins.series.exports import completed, nord_pool_sheet
 from steadyhand.plugins.series.quantities import CO2, Quantity, Unit
 from steadyhand.plugins.series.series import Series
@@ -19,6 +20,8 @@ from steadyhand.runtime.settings import format_duration
 from steadyhand.runtime.spaces import Vector
 
 _LONE_ROW_S = 3600.0
+_ROUNDING_S = 0.002
+_HOLD = 'Fill it in, or give the series gaps = "hold"'
 _NEW_RHYTHM_ROWS = 6  # this many equal steps are a change of resolution, and no gaps
 
 
@@ -41,45 +44,63 @@ class _Reading:
     def __init__(self, sheet: Sheet, source: Source, quantity: Quantity, site_zone: tzinfo) -> None:
         self._sheet, self._source, self._quantity = sheet, source, quantity
         time_at = picking.time_column(sheet, source)
-        value_at = picking.value_column(sheet, source, quantity, time_at)
+        end_at = picking.end_column(sheet, time_at)
+        value_at = picking.value_column(sheet, source, quantity, (time_at, end_at))
         self._title = sheet.header[value_at]
         self._site_zone = site_zone
-        zone = source.timezone or stamps.zone_in(sheet.header[time_at], str(source.file))
-        self._zone = zone or site_zone
+        self._zone = self._zone_of(time_at) or site_zone
         ahead = picking.forecast_columns(sheet) if quantity is CO2 else []
         found = {"value": value_at, **{f"f{at}": at for at in ahead}}
         self._names = list(found)
         cells = {name: sheet.cells(at) for name, at in found.items()}
-        cells["time"] = self._stamps(time_at)
-        self._columns: Columns = sheet.columns(cells, found | {"time": time_at})
+        written = self._stamps(time_at)
+        cells["time"] = [stamps.start_of(cell, source.year) for cell in written]
+        if end_at is None:
+            ends, end_at = [stamps.end_of(cell, source.year) for cell in written], time_at
+        else:
+            ends = [stamps.start_of(cell, source.year) for cell in self._stamps(end_at)]
+        self._ends = Ends(ends, self._zone_of(end_at) or self._zone)
+        cells["end"] = self._ends.cells
+        self._columns: Columns = sheet.columns(cells, found | {"time": time_at, "end": end_at})
         if stamps.lacks_year(first := cells["time"][0]):
             self._columns.refuse(0, "time", f"{first} has no year. Give the series a `year`")
 
     def series(self) -> Series:
         columns = self._columns
-        moments = columns.moments(["time"])[0]
+        moments, endings = columns.moments(["time"], optional=["end"])
         table = np.array([columns.numbers(n, optional=True) for n in self._names], dtype=float).T
         columns.raise_any()
         values = table[:, 0]
         stamped = list(filter(None, moments))
         times = np.array(stamps.unix_times(columns, stamped, values.tolist(), self._zone))
         rows = self._in_order(times, values)
-        edges = self._edges(times, rows, np.isnan(values))
+        self._refuse_blanks(times, rows, np.isnan(values))
+        lengths = _usual_lengths(times[rows])
+        if any(endings):
+            stated = (self._ends.unix_times(stamped, endings, times) - times)[rows]
+            lengths = np.where(np.isnan(stated), lengths, stated)
+        edges = self._edges(times[rows], lengths, rows)
         unit = self._unit(rows, values)
         scale = unit.factor * self._source.scale
         table = np.where(np.isnan(table), table[:, :1], table)[rows] * scale
         if unit.per_row:
-            table /= np.diff(edges)[:, None] / 3600
+            table /= lengths[:, None] / 3600
         if start := self._source.move_to:
             edges += start.replace(tzinfo=start.tzinfo or self._site_zone).timestamp() - edges[0]
         return Series(edges, table[:, 0].copy(), unit.currency, table[:, 1:])
 
     def _stamps(self, at: int) -> list[str]:
         """Return the times, joined to the time of day if that has a column of its own."""
-        cells, clocks = self._sheet.cells(at), self._sheet.cells(at + 1)
-        if ":" not in cells[0] and stamps.is_clock(clocks[0]):
-            cells = [f"{day} {clock}" for day, clock in zip(cells, clocks, strict=True)]
-        return [stamps.start_of(cell, self._source.year) for cell in cells]
+        cells = self._sheet.cells(at)
+        if not picking.has_clock_beside(self._sheet, at):
+            return cells
+        return [
+            " ".join(pair).strip() for pair in zip(cells, self._sheet.cells(at + 1), strict=True)
+        ]
+
+    def _zone_of(self, at: int) -> tzinfo | None:
+        source = self._source
+        return source.timezone or stamps.zone_in(self._sheet.header[at], str(source.file))
 
     def _in_order(self, times: Vector, values: Vector) -> NDArray[np.intp]:
         """Return the rows that have a value, by time. A row that is merely repeated is dropped."""
@@ -95,30 +116,32 @@ class _Reading:
             self._columns.refuse(rows[at + 1], None, message)
         return np.delete(rows, np.flatnonzero(repeats) + 1)
 
-    def _edges(self, times: Vector, rows: NDArray[np.intp], empty: NDArray[np.bool_]) -> Vector:
-        """Return when each row starts, and when the last one ends."""
-        starts = times[rows]
-        steps = np.diff(starts)
-        if not steps.size:
-            return np.append(starts, starts + _LONE_ROW_S)
-        usual = np.sort(steps)[(steps.size - 1) // 2]
-        rhythm = np.append(0, np.cumsum(abs(np.diff(steps)) > 0.1 * steps[1:]))
-        steady = np.bincount(rhythm)[rhythm] >= _NEW_RHYTHM_ROWS
-        # Each step is judged by the last rhythm before it.
-        last_steady = np.maximum.accumulate(np.where(steady, np.arange(steps.size), -1))
-        expected = np.where(last_steady < 0, usual, steps[last_steady])
+    def _refuse_blanks(
+        self, times: Vector, rows: NDArray[np.intp], empty: NDArray[np.bool_]
+    ) -> None:
         if self._source.gaps == "refuse":
-            remedy = 'Fill it in, or give the series gaps = "hold"'
+            starts = times[rows]
             blanks = empty & (times > starts[0]) & (times < starts[-1]) & ~np.isin(times, starts)
             for row in np.flatnonzero(blanks).tolist():
-                self._columns.complain(row, "value", f"has no value. {remedy}")
+                self._columns.complain(row, "value", f"has no value. {_HOLD}")
             self._columns.raise_any()
-            for at in np.flatnonzero(steps > 1.5 * expected):
-                since = datetime.fromtimestamp(starts[at] + expected[at], self._zone)
-                gap = f"{format_duration(steps[at] - expected[at])} from {since:%Y-%m-%d %H:%M%z}"
-                self._columns.complain(rows[at + 1], "time", f"follows a gap of {gap}. {remedy}")
-            self._columns.raise_any()
-        return np.append(starts, starts[-1] + expected[-1])
+
+    def _edges(self, starts: Vector, lengths: Vector, rows: NDArray[np.intp]) -> Vector:
+        """Return when each row starts, and when the last one ends."""
+        columns, ends = self._columns, starts + lengths
+        for at in np.flatnonzero(lengths <= 0):
+            columns.complain(rows[at], "end", "ends no later than it starts. Mend its times")
+        columns.raise_any()
+        gaps = starts[1:] - ends[:-1]
+        for at in np.flatnonzero(gaps < -_ROUNDING_S):
+            overlap = f"{format_duration(-gaps[at])} before the row before it ends"
+            columns.complain(rows[at + 1], "time", f"starts {overlap}. Mend their times")
+        for at in np.flatnonzero((gaps > _ROUNDING_S) & (self._source.gaps == "refuse")):
+            since = datetime.fromtimestamp(ends[at], self._zone)
+            gap = f"{format_duration(gaps[at])} from {since:%Y-%m-%d %H:%M%z}"
+            columns.complain(rows[at + 1], "time", f"follows a gap of {gap}. {_HOLD}")
+        columns.raise_any()
+        return np.append(starts, ends[-1])
 
     def _unit(self, rows: NDArray[np.intp], values: Vector) -> Unit:
         quantity, given = self._quantity, self._source.unit
@@ -152,3 +175,17 @@ class _Reading:
     def _unit_columns(self) -> list[int]:
         titles = ("unit", "units", "unitofmeasurement", "currency")
         return [at for at, title in enumerate(self._sheet.header) if plain(title) in titles]
+
+
+def _usual_lengths(starts: Vector) -> Vector:
+    """Return how long each row lasts: until the next, unless the rhythm shows a gap between."""
+    steps = np.diff(starts)
+    if not steps.size:
+        return np.array([_LONE_ROW_S])
+    usual = np.sort(steps)[(steps.size - 1) // 2]
+    rhythm = np.append(0, np.cumsum(abs(np.diff(steps)) > 0.1 * steps[1:]))
+    steady = np.bincount(rhythm)[rhythm] >= _NEW_RHYTHM_ROWS
+    # Each step is judged by the last rhythm before it.
+    last_steady = np.maximum.accumulate(np.where(steady, np.arange(steps.size), -1))
+    expected = np.where(last_steady < 0, usual, steps[last_steady])
+    return np.append(np.where(steps > 1.5 * expected, expected, steps), expected[-1])

@@ -40,3 +40,8 @@ class Series:
         areas = np.interp(inside, self.edges, self._area)
         means: Vector = ((areas[1:] - areas[:-1]) / spans).round(9)  # so that equal stays equal
         return means
+
+
+def lapse(start: float, time: float) -> str:
+    """Return what a series has done that begins at `start` and says nothing of `time`."""
+    return "not yet begun" if time < start else "run out"

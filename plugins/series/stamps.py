@@ -30,6 +30,11 @@ def start_of(cell: str, year: int | None) -> str:
     return _YEARLESS.sub(rf"\1, {year}", cell) if year else cell
 
 
+def end_of(cell: str, year: int | None) -> str:
+    """Likewise return the end of a span, or nothing if the cell is none."""
+    return start_of(cell.replace("\N{EN DASH}", "-").partition(" - ")[2], year)
+
+
 def is_time(cell: str) -> bool:
     """Whether a cell is a time with its day or month first, and in any year."""
     for day_first in (True, False):

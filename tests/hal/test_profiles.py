@@ -195,6 +195,7 @@ def test_a_users_own_profile_drives_a_device_and_check_says_it_has_no_watchdog(t
     [
         ("0.5, value", "0.05, value", "writes.pilot_a: points.pilot_a reads this register with"),
         ("plugged", "Pluged", "its point Pluged fills no reading. Did you mean plugged?"),
+        ("plugged", "state", "Shed charger has no point plugged, which this part needs"),
     ],
 )
 def test_a_slip_that_would_go_unnoticed_in_a_profile_is_refused(tmp_path, right, wrong, words):

@@ -133,6 +133,13 @@ def test_when_prices_run_out_the_controller_acts_alone_and_says_so(tmp_path, cap
     assert "prices.csv has prices from 2024-06-01 00:00 to 2024-06-02 00:00" in caplog.text
 
 
+def test_prices_that_lie_ahead_have_not_run_out(tmp_path):
+    plant = home(plant__price=price_file(tmp_path / "prices.csv", [0.05, 0.4])).plant
+    early = seen(plant, 50, hour=-1)
+    assert plant.bars_advice(early) == "the prices have not yet begun"
+    assert plant.alarms(early)["price"].startswith("the prices have not yet begun")
+
+
 def test_mistakes_are_named_together(tmp_path):
     wrong = {"plant__max_charge_kw": -1, "plant__min_charge": 15, "plant__price": "nowhere.csv"}
     with pytest.raises(steadyhand.InputError) as error:

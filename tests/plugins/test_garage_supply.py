@@ -7,7 +7,7 @@ import pytest
 
 import steadyhand
 from tests.batteries import START, price_file, records
-from tests.garages import garage
+from tests.garages import garage, observe
 
 KW = 3 * 230 * 32 / 1000
 """One parked car, which never fills."""
@@ -69,6 +69,13 @@ def test_when_prices_run_out_the_controller_acts_alone_and_says_so(tmp_path):
     found, _ = records(parked(plant__price=file, advisors={"same": {"use": "fair-share"}}), "3h")
     assert [each.mode for each in found[23:25]] == ["advised", "trusted"]
     assert "has run out" in found[-1].alarms["price"]
+
+
+def test_prices_that_lie_ahead_have_not_run_out(tmp_path):
+    plant = parked(plant__price=price_file(tmp_path / "price.csv", [0.1, 0.2])).plant
+    in_1970 = observe(plant)
+    assert plant.bars_advice(in_1970) == "the prices have not yet begun"
+    assert "has not yet begun" in plant.alarms(in_1970)["price"]
 
 
 def test_other_load_on_a_metered_circuit_takes_from_the_chargers(tmp_path):

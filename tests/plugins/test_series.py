@@ -32,6 +32,13 @@ def csv(lines, header="time,price", form="{},{}"):
     return "\n".join([header, *(form.format(*line) for line in lines)]) + "\n"
 
 
+def spans(start, first="%Y-%m-%d %H:%M", last=None, short_s=0, between=",", zone=PARIS):
+    ends = rows(start + timedelta(seconds=3600 - short_s), last or first, zone)
+    return [
+        (f"{a}{between}{b}", v) for (a, v), (b, _) in zip(rows(start, first), ends, strict=True)
+    ]
+
+
 @pytest.fixture
 def read(tmp_path):
     def run(text, quantity=PRICE, **settings):
@@ -66,6 +73,27 @@ SPELLINGS = {
     "offset in title": lambda t: csv(rows(t, zone=ZoneInfo("Asia/Kolkata")), "Time (GMT+5:30),v"),
     "row of units": lambda t: csv(((a, v * 1000) for a, v in rows(t)), "time,price\n,EUR/MWh"),
     "column of units": lambda t: csv(((a, v * 100) for a, v in rows(t)), "t,v,unit", "{},{},p/kWh"),
+    "ends": lambda t: csv(spans(t), "start,end,price"),
+    "ends with offsets": lambda t: csv(spans(t, "%FT%T%z"), "validFrom,validTo,v"),
+    "ends in UTC": lambda t: csv(spans(t, zone=UTC), "start,end_utc,price"),
+    "ends in Unix time": lambda t: csv(
+        (
+            (f"{t.timestamp() + 3600 * h},{t.timestamp() + 3600 * h + 3600}", v)
+            for h, v in enumerate(VALUES)
+        ),
+        "from,to,v",
+    ),
+    "last seconds": lambda t: csv(spans(t, "%F %T", short_s=1), "start,end,price"),
+    "last minutes": lambda t: csv(spans(t, short_s=60), "start,end,price"),
+    "dates and clocks": lambda t: csv(
+        spans(t, "%F,%R"), "Start Date,Start Time,End Date,End Time,v"
+    ),
+    "24:00": lambda t: csv(spans(t, "%F,%R", "%R"), "Date,From,To,v").replace(
+        "00:00,0.", "24:00,0."
+    ),
+    "spans": lambda t: csv(spans(t, "%d.%m.%Y %R", between=" - ")),
+    "spans of clocks": lambda t: csv(spans(t, "%F,%R", "%R", between=" - "), "Date,Hour,price"),
+    "open end": lambda t: csv([*spans(t)[:-1], (rows(t)[-1][0] + ",", VALUES[-1])], "from,to,v"),
     "empty future": lambda t: csv([*rows(t), ("2024-12-01 00:00", "-")]),
 }
 
@@ -96,6 +124,15 @@ MISTAKES = {
     + "2024-04-01 02:00,9,ct/kWh",
     "the point in 1.234 is ambiguous": "t;EUR/MWh\n2024-04-01 02:00;99,5\n2024-04-01 03:00;1.234",
     "no rows of a time and a value": "time,price\n",
+    "line 3, start: follows a gap of 1 h from 2024-03-30 02:00": csv(
+        spans(SPRING)[::2], "start,end,v"
+    ),
+    "line 3, time: follows a gap of 30 min": csv(spans(SPRING, short_s=1800, between=" - ")),
+    "line 3, start: starts 1 h before the row before it ends": csv(
+        spans(SPRING, short_s=-3600), "start,end,v"
+    ),
+    "line 2, end: ends no later than it starts": csv(spans(SPRING, short_s=7200), "start,end,v"),
+    "at which values end, in 'Hour Ending'": csv(rows(SPRING, "%F,%R"), "Date,Hour Ending,price"),
     "not Nord Pool's prices": "{}",
 }
 
@@ -122,6 +159,19 @@ def test_a_change_from_hours_to_quarters_is_no_gap(read):
     minutes = [*range(0, 1440, 60), *range(1440, 2880, 15)]
     series = read(csv(((SPRING + timedelta(minutes=m)).isoformat(), 0.1) for m in minutes))
     assert series.end - series.start == 2 * 86400
+
+
+def test_rows_that_give_their_ends_may_differ_in_length(read):
+    days = (
+        "from,to,kWh\n2024-05-01,2024-05-01,24\n2024-05-02,2024-05-11,480\n2024-05-12,2024-05-13,48"
+    )
+    series = read(days, LOAD)
+    assert (np.diff(series.edges) / 86400).tolist() == [1, 10, 2]
+    assert series.values.tolist() == [1, 2, 1]
+
+
+def test_energy_that_is_held_through_a_gap_keeps_its_power(read):
+    assert read(csv(CLEAN[:3] + CLEAN[9:10], "t,kWh"), LOAD, gaps="hold").values[2] == VALUES[2]
 
 
 def test_a_table_picks_holds_scales_and_moves(read):

@@ -46,6 +46,7 @@ def applied(site, duration):
         ("return [1.0, 2.0]", "shape (2,) where (1,) is needed"),
         ("return 'words'", "could not convert"),
         ("return None", "NaN"),
+        ("return np.sqrt([-1 + 0j])", "complex numbers"),
         ("return np.ones(2**29)[:1]", "MemoryError"),
     ],
 )

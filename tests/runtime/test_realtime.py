@@ -127,6 +127,15 @@ def test_mistakes_in_the_section_are_named(template):
         steadyhand.load(template("linear"), {"realtime": {"priority": 100, "cpu": 1}})
 
 
+def test_check_refuses_a_long_spin_and_a_cpu_that_this_machine_lacks(template):
+    path, cpus = template("linear"), os.cpu_count()
+    steadyhand.load(path, {"realtime": {"spin": "250us", "cpus": cpus - 1}}).check()
+    with pytest.raises(steadyhand.InputError, match=r"realtime.spin: .* Give 0.25 ms or less"):
+        steadyhand.load(path, {"realtime.spin": "251us"})
+    with pytest.raises(steadyhand.InputError, match=f"realtime.cpus: .* no CPU {cpus}"):
+        steadyhand.load(path, {"realtime.cpus": [0, cpus]}).check()
+
+
 def test_timing_uses_the_simulator_and_never_the_devices(template, tmp_path, caplog):
     device = {"devices.rig": {"driver": "framed", "port": str(tmp_path / "absent")}}
     timing = measure(steadyhand.load(template("ventilator"), device, advisors=[]), duration_s=0.2)

@@ -41,7 +41,7 @@ def reading_layout(*, meter: bool) -> Layout:
         Field("battery_kw", "kW", "Its AC power, positive when charging.", (BATTERY,)),
         Field("grid_kw", "kW", "The site's power, positive when importing.", (METER,)),
     ]
-    return Layout(fields if meter else fields[:2])
+    return Layout(fields if meter else fields[:2], needed=[field.name for field in fields])
 
 
 def observation_layout(slots: int) -> Layout:

@@ -20,6 +20,7 @@ from steadyhand.plugins.plants.battery.reserves import Copying, Published, Reser
 from steadyhand.plugins.plants.battery.settings import BatterySettings
 from steadyhand.plugins.plants.battery.tally import BatteryTally
 from steadyhand.plugins.plants.battery.view import BatteryView
+from steadyhand.plugins.series.series import lapse
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.contracts import Context, Limited, Plant, Policy, Tally
 from steadyhand.runtime.problems import InputError, Problem
@@ -32,7 +33,6 @@ _HIGH_SHARE_OF_CAP = 1 / 16  # 0.25 EUR or 0.125 USD, near the 99th percentile o
 _TELLING_S = 30 * 86400
 _YEAR_S = 365 * 86400
 _ASTRAY_S = 30.0
-_NO_PRICES = "the prices have run out"
 
 
 class Battery(Plant):
@@ -79,7 +79,7 @@ class Battery(Plant):
         return np.zeros(1)
 
     def bars_advice(self, observation: Observation) -> str | None:
-        return None if observation["priced_slots"] else _NO_PRICES
+        return None if observation["priced_slots"] else self._unpriced(observation)
 
     def alarms(self, observation: Observation) -> Mapping[str, str]:
         state, reserve, alarms = State.of(observation), self._reserve, {}
@@ -91,8 +91,8 @@ class Battery(Plant):
         prices = (state.import_price, state.export_price)
         if not state.priced_slots:
             alarms["price"] = (
-                f"{_NO_PRICES}, so advice is set aside and cost is counted at the last price. "
-                f"{' '.join(self._coverage())} Add newer ones."
+                f"{self._unpriced(observation)}, so advice is set aside and cost is counted at "
+                f"the nearest price. {' '.join(self._coverage())} Add prices for this time."
             )
         elif isinstance(reserve, Copying) and not (
             reserve.lowest - 1e-9 <= min(prices) and max(prices) <= reserve.highest + 1e-9
@@ -145,6 +145,10 @@ class Battery(Plant):
         limits = _MARKET_LIMITS.get(prices.currency, self.settings.price_limits)
         is_short = prices.end - prices.start < _TELLING_S
         return _HIGH_SHARE_OF_CAP * limits[1] if limits and is_short else None
+
+    def _unpriced(self, observation: Observation) -> str:
+        start = max(self._market.prices.start, self._market.export.start)
+        return f"the prices have {lapse(start, observation.time)}"
 
     def _coverage(self) -> list[str]:
         both = dict.fromkeys((self._market.prices, self._market.export))

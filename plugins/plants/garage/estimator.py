@@ -49,7 +49,7 @@ class Estimator:
             read += self.meters.reading_fields()
             observed += self.meters.observation_fields()
         read.append(Field("price", "/kWh", "A price that overrules the tariff's."))
-        self.readings, self.layout = Layout(read), Layout(observed)
+        self.readings, self.layout = Layout(read, needed=["plugged"]), Layout(observed)
         chargers = settings.chargers.values()
         self.fallback_a = np.array([charger.fallback_a for charger in chargers], dtype=float)
         self._terminal_kv = np.array([terminal_kv(settings, charger) for charger in chargers])

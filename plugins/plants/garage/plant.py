@@ -46,8 +46,8 @@ _MOST_KWH = 2000
 _PRICE_LASTS_S = 2 * 3600  # an hourly feed may miss one message
 _METER_LOST = "unreachable or frozen, so its circuit's chargers get their fallback. Check its link."
 _WITHOUT = {
-    "price": "advice is set aside and cost is counted at the last price",
-    "co2": "the last rate stands",
+    "price": "advice is set aside and cost is counted at the nearest price",
+    "co2": "the nearest rate stands",
     "solar": "it counts as nothing",
     "other_load": "it counts as nothing",
 }
@@ -136,8 +136,8 @@ class Garage(Plant):
         return self._supply.outlook(observation.time, starts, hours)
 
     def bars_advice(self, observation: Observation) -> str | None:
-        if "price" in self._supply.run_out(observation.time):
-            return "the prices have run out"
+        if lapse := self._supply.lapses(observation.time).get("price"):
+            return f"the prices have {lapse}"
         return None
 
     def inputs(self) -> Sequence[Input]:
@@ -175,8 +175,8 @@ class Garage(Plant):
         if meters := self.estimator.meters:
             lost = meters.lines(observation.vector).meter_stale[:, 0].nonzero()[0]
             alarms |= {meters.names[index]: _METER_LOST for index in lost}
-        for name in self._supply.run_out(observation.time):
-            alarms[name] = f"its series has run out, so {_WITHOUT[name]}. Add newer rows."
+        for name, lapse in self._supply.lapses(observation.time).items():
+            alarms[name] = f"its series has {lapse}, so {_WITHOUT[name]}. Add rows for this time."
         return {name: message for name, message in alarms.items() if message}
 
     def miswired(self, measured: Measured) -> Mapping[str, str]:

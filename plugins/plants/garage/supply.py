@@ -16,7 +16,7 @@ from steadyhand.plugins.plants.garage.settings import GarageSettings
 from steadyhand.plugins.series.prices import Prices
 from steadyhand.plugins.series.quantities import CO2, LOAD, SOLAR
 from steadyhand.plugins.series.reader import read_series
-from steadyhand.plugins.series.series import Series
+from steadyhand.plugins.series.series import Series, lapse
 from steadyhand.plugins.series.source import Source
 from steadyhand.runtime.contracts import Context
 from steadyhand.runtime.problems import Problems
@@ -78,11 +78,12 @@ class Supply:
         weight = settings.co2_price_per_kg
         return min(prices) + weight * least, max(prices) + weight * most
 
-    def run_out(self, time: float) -> list[str]:
-        """Return the settings whose series say nothing of this time."""
+    def lapses(self, time: float) -> dict[str, str]:
+        """Return the settings whose series say nothing of this time, and why."""
         if self.start <= time < self._end:
-            return []
-        return [name for name, span in self._spans.items() if not span.start <= time < span.end]
+            return {}
+        spans = self._spans.items()
+        return {name: lapse(s.start, time) for name, s in spans if not s.start <= time < s.end}
 
     def value(self, name: str, time: float) -> float:
         """Past its series, a CO2 rate stands, and solar and load count as nothing."""

@@ -22,7 +22,10 @@ class Joined(Plant):
         self.context = context
         self.sides = sides_of(plants)
         both = plants.values()
-        self.readings = Layout([field for plant in both for field in plant.readings.fields])
+        self.readings = Layout(
+            [field for plant in both for field in plant.readings.fields],
+            [name for plant in both for name in plant.readings.needed],
+        )
         self.observation = Layout([field for plant in both for field in plant.observation.fields])
         fields = [plant.action.field for plant in both]
         self.action = ActionSpace(

@@ -13,6 +13,7 @@ from steadyhand.runtime.emulation import serve_devices
 from steadyhand.runtime.faults import Fault
 from steadyhand.simulators.terminal import open_line
 from tests.conftest import COMMAND
+from tests.garages import garage
 
 FAST = {"driver": "framed", "port": "rig.tty", "baud": 12_000_000, "latency": "0"}
 
@@ -163,6 +164,11 @@ def test_the_wrong_firmware_is_not_believed(board, caplog, firmware_has, remedy)
 def test_mistakes_are_found_before_the_port_is_touched(device, message):
     with pytest.raises(steadyhand.InputError, match=message):
         rig(overrides={"devices.rig": FAST | device}, advisors=[])
+
+
+def test_a_charger_that_does_not_report_whether_a_car_is_there_is_refused():
+    with pytest.raises(steadyhand.InputError, match=r"no device reads plugged\.bay-1"):
+        garage(1, devices={"bay-1": FAST | {"readings": ["pilot_a.bay-1"]}})
 
 
 def test_observing_reads_the_rig_and_never_commands_it(template):
