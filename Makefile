@@ -2,14 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# pip compiles no editable install. Under PYTHONDONTWRITEBYTECODE, every process would do it again.
+COMPILE = $(BIN)/python -m compileall -q src runtime plugins hal simulators
 
 .PHONY: demo test lint bench clean
 
 demo: $(VENV)/.product
+	@$(COMPILE)
 	$(BIN)/steadyhand demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest -n auto
+	@$(COMPILE)
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -18,6 +22,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.bench
+	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 clean:
