@@ -33,7 +33,7 @@ def steadyhand_controllers() -> Offers:
         "explore-then-gpc": f"{_HERE}.controllers.exploring:ExploreThenGpc",
         "fair-share": f"{_HERE}.controllers.fair_share:FairShare",
         "follow-demand": f"{_HERE}.controllers.dispatch:FollowDemand",
-        "full-capacity": f"{_HERE}.controllers.dispatch:FullCapacity",
+        "full-capacity": f"{_HERE}.plants.datacenter:FullCapacity",
         "functional-steiner": f"{_HERE}.controllers.steiner:FunctionalSteiner",
         "gpc": f"{_HERE}.controllers.gpc:Gpc",
         "grc": f"{_HERE}.controllers.grc:Grc",

@@ -3,9 +3,11 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from steadyhand.runtime.contracts import Advice, Combiner, Decision, Transition
 from steadyhand.runtime.policies import call_optional
+from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, Observation, as_finite
 from steadyhand.runtime.state import State
 
@@ -20,6 +22,10 @@ class Chain(Combiner):
 
     def __init__(self, combiners: Mapping[str, Combiner]) -> None:
         self._combiners = combiners
+        for name in list(combiners)[:-1]:
+            if call_optional(combiners[name], "budget"):
+                message = f"{name} keeps its promise only if it has the last word. Put it last."
+                raise InputError(Problem("use", message))
         self.needs = tuple(n for each in combiners.values() for n in getattr(each, "needs", ()))
         self._failure: str | None = None
         self._dormant: dict[str, State] = {}
@@ -101,8 +107,14 @@ class Chain(Combiner):
         return next(filter(None, budgets), None)
 
     def describe(self) -> Sequence[str]:
-        combiners = self._combiners.values()
-        return [line for each in combiners for line in call_optional(each, "describe") or ()]
+        """Only the last one's promise is the site's: it may overrule all the others."""
+        names = list(self._combiners)
+        lines = [
+            f"What {name} picks is only advice to {following}, so its own bounds are not promised."
+            for name, following in pairwise(names)
+        ]
+        last = self._combiners[names[-1]] if names else None
+        return [*lines, *(call_optional(last, "describe") or ())]
 
     def _fail(self, name: str) -> str:
         self._failure = f"the combiner {name} failed"

@@ -2,12 +2,15 @@
 
 import json
 import zlib
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from steadyhand.runtime.contracts import Plant, Policy, Transition
+from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, Observation, as_finite
+
+_Kind = TypeVar("_Kind")
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
@@ -19,6 +22,18 @@ def call_optional(policy: object, method: str, *arguments: object) -> Any:
     """Call one of a policy's optional members, if it has it."""
     member = getattr(policy, method, None)
     return member(*arguments) if member else None
+
+
+def unwrapped(policy: object) -> object:
+    """Return the plugin behind a trusted controller, for a promise that depends on which it is."""
+    return policy.controller if isinstance(policy, Trusted) else policy
+
+
+def suited(plant: object, kind: type[_Kind], which: str) -> _Kind:
+    """Return the plant, or refuse it to a plugin that is written for another kind."""
+    if not isinstance(plant, kind):
+        raise InputError(Problem("use", f"it suits only {which}. Choose another."))
+    return plant
 
 
 class Trusted(Policy):

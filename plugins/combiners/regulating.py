@@ -23,10 +23,12 @@ import numpy as np
 from pydantic import Field
 
 from steadyhand.plugins.combiners.prop import toward
+from steadyhand.plugins.controllers.lqr import Lqr
 from steadyhand.plugins.online.forecasts import Anticipation, Confidence
 from steadyhand.plugins.plants.linear.model import root
 from steadyhand.plugins.plants.linear.plant import Linear
 from steadyhand.runtime.contracts import Advice, Combiner, Decision, Setup, Transition
+from steadyhand.runtime.policies import unwrapped
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import NonNegative, Positive, Section
 from steadyhand.runtime.spaces import Action, Observation, Vector
@@ -40,16 +42,11 @@ class Regulating(Combiner):
         if not (isinstance(plant, Linear) and plant.plain):
             raise _refusal("the linear plant, with no c, phases or episode")
         self._plant, self._model = plant, plant.model
-        tried = [setup.make_controller().propose(plant.imagine(1e-6 * x)) for x in _probes(plant)]
-        if not np.allclose(1e6 * np.array(tried), -_probes(plant) @ plant.model.gain.T):
+        if type(unwrapped(setup.make_controller())) is not Lqr:
             raise _refusal('the controller "lqr"')
         self._scale = root(plant.model.cost_to_go + 1e-12 * np.eye(plant.state_size))
         contraction = self._scale @ plant.model.closed_loop @ np.linalg.inv(self._scale)
         self._contraction = float(np.linalg.norm(contraction, 2))
-
-
-def _probes(plant: Linear) -> Vector:
-    return np.vander(np.linspace(-1, 0.9, 3), plant.state_size).astype(float)
 
 
 def _refusal(needed: str) -> InputError:

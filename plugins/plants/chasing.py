@@ -14,6 +14,8 @@ class Chasing(Shadowed):
     """Whether f and the feasible set are."""
     euclidean = False
     """Whether `distance` is a multiple of the Euclidean one."""
+    nested = False
+    """Whether f is zero, and each tick's feasible set lies within the last one's."""
     coupling: str | None = None
     """What takes this site out of the setting after all, if anything does."""
 

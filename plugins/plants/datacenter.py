@@ -11,19 +11,21 @@ charges for work left in the queue, which would otherwise pass for a saving.
 
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
 from datetime import datetime
 
 import numpy as np
 import pydantic
 
 from steadyhand.plugins.plants.plannable import Plannable, Stage, require_hourly
-from steadyhand.plugins.plants.shadowed import Shadowed
+from steadyhand.plugins.plants.shadowed import ShadowAccount, Shadowed
 from steadyhand.runtime.accounts import Account, Terms
-from steadyhand.runtime.contracts import Context, Policy, Transition
-from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.contracts import Context, Plant, Policy, Transition
+from steadyhand.runtime.policies import suited, unwrapped
 from steadyhand.runtime.settings import NonNegative, Section
 from steadyhand.runtime.spaces import Action, ActionSpace, Field, Observation, Vector
 
+EMISSION_RATE = Field("emission_rate", "kg/kWh", "The grid's marginal emissions.")
 _STATE = [
     Field("queue_h", "h", "Work that waits, in hours of full capacity."),
     Field("owed_h", "h", "Capacity that today's work has earned, less what was offered."),
@@ -31,7 +33,7 @@ _STATE = [
 _WORLD = [
     Field("urgent", "", "Load that cannot wait, as a share of capacity."),
     Field("arriving", "", "Flexible work that comes this hour."),
-    Field("emission_rate", "kg/kWh", "The grid's marginal emissions."),
+    EMISSION_RATE,
 ]
 
 
@@ -46,9 +48,10 @@ class Datacenter(Shadowed, Plannable):
         )
 
     proof = (
-        "The bound is proved, for a trusted controller that always offers full capacity, work "
-        "within capacity, emission rates up to queue_charge, and no skipped tick."
+        "The bound is proved, for work within capacity, emission rates from 0 to queue_charge, "
+        "and no skipped tick."
     )
+    _against_full_capacity = False
     # Columns: the cap, the queue, capacity owed, and what midnight charges and forgives of it.
     rows = np.array([[1, 1, 0, 0, 0, 0, -1, 0, 0, 0], [1, 0, 1, 1, -1, 0, 0, -1, 0, 0]], float)
 
@@ -70,12 +73,15 @@ class Datacenter(Shadowed, Plannable):
         penalty = settings.penalty * max(owed, 0) * self._closing(now)
         return float(carbon + penalty + settings.queue_charge * (now["arriving"] - run))
 
-    def recover(self, shadow_action: Action) -> Action:
-        return self.action.high
-
     def reserve(self, state: Vector, shadow: Vector) -> float:
-        """A longer queue has been charged for already, and at full capacity no more is owed."""
-        return self.settings.penalty * max(float(state[1]), 0.0)
+        """Under the shadow's caps, a shorter queue has less to run and to earn its charge back.
+
+        What is owed beyond the shadow may all fall due. At full capacity the shadow never owes, and
+        what it offers to spare does not count.
+        """
+        shorter = max(shadow[0] - state[0], 0.0)
+        owed = max(state[1] - (0.0 if self._against_full_capacity else shadow[1]), 0.0)
+        return float(self.settings.queue_charge * shorter + self.settings.penalty * owed)
 
     def terms(self) -> Terms:
         return Terms(
@@ -83,10 +89,9 @@ class Datacenter(Shadowed, Plannable):
         )
 
     def account(self, make_controller: Callable[[], Policy], terms: Terms) -> Account:
-        if make_controller().propose(self.imagine(0.0))[0] < 1:
-            message = 'this plant has a reserve only against the controller "full-capacity". '
-            raise InputError(Problem("use", message + 'Use that, or "limits-only".'))
-        return super().account(make_controller, terms)
+        controller, plant = make_controller(), copy(self)
+        plant._against_full_capacity = type(unwrapped(controller)) is FullCapacity
+        return ShadowAccount(plant, controller)
 
     def describe(self) -> Sequence[str]:
         return ["A data centre. Urgent load always runs; cost includes a charge for queued work."]
@@ -117,3 +122,13 @@ class Datacenter(Shadowed, Plannable):
 
     def _closing(self, observation: Observation) -> bool:
         return datetime.fromtimestamp(observation.time, self.context.timezone).hour == 23
+
+
+class FullCapacity:
+    """The controller that runs all work as it comes. The reserve is smallest against it."""
+
+    def __init__(self, plant: Plant) -> None:
+        self._action = suited(plant, Datacenter, "the datacenter plant").action.high
+
+    def propose(self, observation: Observation) -> Action:
+        return self._action

@@ -7,6 +7,7 @@ import numpy as np
 
 from steadyhand.plugins.plants.vector import VectorPlant
 from steadyhand.runtime.contracts import Context, Plant
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Observation, Vector
 
@@ -41,10 +42,8 @@ class Course:
     def __init__(self, plant: Plant, ticks: int) -> None:
         from steadyhand.plugins.solvers.warm import WarmProgramme
 
-        if not isinstance(plant, Plannable):
-            message = "it suits only datacenter, provisioning and cogeneration. Choose another."
-            raise InputError(Problem("use", message))
-        self.plant = plant
+        which = "datacenter, provisioning and cogeneration"
+        self.plant = plant = suited(plant, Plannable, which)  # type: ignore[type-abstract]
         self._width = width = plant.rows.shape[1] // 2
         offsets = np.append(np.arange(width), np.arange(-width, 0))
         rows = []

@@ -14,6 +14,7 @@ import numpy as np
 import pydantic
 
 from steadyhand.plugins.plants.chasing import Chasing
+from steadyhand.plugins.plants.datacenter import EMISSION_RATE
 from steadyhand.plugins.plants.plannable import Plannable, Stage, require_hourly
 from steadyhand.runtime.accounts import Terms
 from steadyhand.runtime.contracts import Context
@@ -27,7 +28,7 @@ _STATE = [
 _WORLD = [
     Field("demand", "", "The share of servers that this hour's work needs."),
     Field("solar_mw", "MW", "Solar power. What is not used is lost."),
-    Field("emission_rate", "kg/kWh", "The grid's marginal emissions."),
+    EMISSION_RATE,
 ]
 
 
