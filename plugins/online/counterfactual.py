@@ -13,14 +13,15 @@ import numpy as np
 
 from steadyhand.plugins.plants.linear.model import Model, root
 from steadyhand.runtime.spaces import Vector
-from steadyhand.runtime.state import Stateful
+from steadyhand.runtime.state import State, Stateful
 
 _FORGOTTEN = 1e-3
 LONGEST_HORIZON = 500
 
 
 class Counterfactual(Stateful):
-    kept = ("nature", "_features", "_responses", "_from_state", "_from_inputs")
+    kept = ("nature", "_features", "_responses", "_from_state", "_from_inputs", "_varies")
+    _varies = False
 
     def __init__(self, model: Model, width: int, horizon: int, *, constant: bool = False) -> None:
         """z has `width` entries, and then a 1 if `constant`."""
@@ -48,7 +49,7 @@ class Counterfactual(Stateful):
 
     def vary(self, closed_loop: Vector, b: Vector, next_gain: Vector) -> None:
         """For a plant that varies: take the matrices of the tick that `advance` is about to end."""
-        self._closed_loop = closed_loop
+        self._closed_loop, self._varies = closed_loop, True
         self._respond(b)
         self._weigh(next_gain)
 
@@ -72,6 +73,10 @@ class Counterfactual(Stateful):
         """Return the gradient of half the loss in M."""
         by_input = residual.dot(self._from_inputs).reshape(len(self._features), -1)
         return by_input.T.dot(self._features)  # type: ignore[no-any-return]
+
+    def restore(self, state: State) -> None:
+        """What fixed matrices give is not taken back: the site's may have been corrected since."""
+        super().restore(state if state["varies"] else {k: state[k] for k in ("nature", "features")})
 
     def _respond(self, b: Vector) -> None:
         self._responses = np.hstack([b, self._closed_loop @ self._responses[:, : -b.shape[1]]])

@@ -10,6 +10,7 @@ from steadyhand.runtime.spaces import Vector
 
 Row = tuple[ArrayLike, ArrayLike]
 """The columns in a row, and their coefficients."""
+_STATUSES = {int(status): status for status in highspy.HighsBasisStatus.__members__.values()}
 
 
 class WarmProgramme:
@@ -28,6 +29,27 @@ class WarmProgramme:
     def forget(self) -> None:
         """Make the next solution start from nothing."""
         self._highs.clearSolver()
+
+    def keep_only_the_basis(self) -> None:
+        """Drop what `save` leaves out, so that ties fall alike here and in a restored copy."""
+        if (basis := self._highs.getBasis()).valid:
+            self.forget()
+            self._highs.setBasis(basis)
+
+    def save(self) -> list[bytes]:
+        """Return the basis from which the next solution starts, if there is one."""
+        basis = self._highs.getBasis()
+        sides = (basis.col_status, basis.row_status) if basis.valid else ()
+        return [bytes(map(int, side)) for side in sides]
+
+    def restore(self, state: list[bytes]) -> None:
+        """A basis of another size is left aside."""
+        self.forget()
+        if list(map(len, state)) == [self._highs.getNumCol(), self._highs.getNumRow()]:
+            basis = highspy.HighsBasis()
+            basis.col_status, basis.row_status = ([_STATUSES[n] for n in side] for side in state)
+            basis.valid, basis.alien = True, False
+            self._highs.setBasis(basis)
 
     def minimise(
         self, costs: Vector, bounds: tuple[Vector, Vector], row_bounds: tuple[Vector, Vector]

@@ -23,8 +23,9 @@ class Habits:
 
     def __init__(self, chargers: int) -> None:
         self.rows: Vector = np.empty((0, 6))
-        # For the car at each charger, its neighbours in order of need.
-        self._stays_h, self._needs_kwh, self._weights = np.zeros((3, chargers, _NEIGHBOURS))
+        self.neighbours = np.zeros((3, chargers, _NEIGHBOURS))
+        """For the car at each charger, the past ones most like it, in order of need."""
+        self._stays_h, self._needs_kwh, self._weights = self.neighbours
 
     def learn(self, rows: Vector) -> None:
         self.rows = np.concatenate([self.rows, rows.reshape(-1, 6)])[-_REMEMBERED:]

@@ -4,7 +4,6 @@ A kWh for car i in block k is worth S_ik·(π − p_k)·(1 − 0.03·hours ahead
 that the car is still there. The discount stands in for cars that have yet to come.
 """
 
-import io
 from datetime import datetime
 
 import numpy as np
@@ -19,6 +18,7 @@ from steadyhand.plugins.plants.garage.records import Charge, RecordsFile
 from steadyhand.runtime.contracts import Policy, Transition
 from steadyhand.runtime.settings import NonNegative, Section
 from steadyhand.runtime.spaces import Action, Observation, Vector
+from steadyhand.runtime.state import from_bytes, to_bytes
 
 _HOURS = 12
 _QUARTER_S = 900
@@ -101,13 +101,17 @@ class GaragePlanner(Policy):
             self._habits.learn(np.array([*self._traits(before, ports, port), stay_h, need_kwh]))
 
     def save(self) -> bytes:
-        buffer = io.BytesIO()
-        np.save(buffer, self._habits.rows)
-        return buffer.getvalue()
+        under_way = [self._met, self._habits.neighbours, self._situation, self._pilots]
+        return to_bytes([self._habits.rows, self._programme.save(), under_way])
 
     def restore(self, data: bytes) -> None:
-        self._habits.rows, self._history = np.load(io.BytesIO(data)), []
-        self._met[:] = np.nan
+        """Past charges outlive a change of chargers, which ends only the plan under way."""
+        self._habits.rows, programme, under_way = from_bytes(data)
+        self._programme.restore(programme)
+        if self._habits.rows.size:
+            self._history = []
+        if under_way[0].shape == self._met.shape:
+            self._met, self._habits.neighbours[:], self._situation, self._pilots = under_way
 
     def _meet_cars(self, observation: Observation, ports: Ports) -> None:
         if self._history:

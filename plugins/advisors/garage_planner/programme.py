@@ -13,9 +13,12 @@ import numpy as np
 from steadyhand.plugins.plants.garage.room import Grid
 from steadyhand.plugins.solvers.warm import Row, WarmProgramme
 from steadyhand.runtime.spaces import Vector
+from steadyhand.runtime.state import Stateful
 
 
-class Programme:
+class Programme(Stateful):
+    kept = ("_programme",)
+
     def __init__(self, grid: Grid, blocks: int, kw_per_a: Vector | None = None) -> None:
         cars, groups = grid.wiring_of.size, grid.wirings.shape[1]
         self._scale = grid.wirings.max(axis=1).clip(1e-9)  # keeps the rows near 1, in amperes
@@ -50,5 +53,6 @@ class Programme:
         if spare:
             gains, most = np.append(gains, spare[0]), np.append(most, spare[1])
             limits = np.append(limits, np.zeros(hours.size))
+        self._programme.keep_only_the_basis()
         values = self._programme.minimise(-gains, (self._nothing, most), (self._no_floor, limits))
         return np.array(values[: worth.size]).reshape(self._shape)

@@ -13,12 +13,13 @@ import math
 
 import numpy as np
 
+from steadyhand.plugins.online.remembering import Remembering
 from steadyhand.plugins.plants.ventilator.fit import LungFit
 from steadyhand.plugins.plants.ventilator.guard import Guard, Lungs, Pulse
 from steadyhand.plugins.plants.ventilator.plant import Ventilator
 from steadyhand.plugins.plants.ventilator.state import State, drive_of
-from steadyhand.runtime.contracts import Policy
-from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.contracts import Plant
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.spaces import Action, Observation
 
 _DEVIATIONS = 1.0
@@ -28,10 +29,11 @@ _LEAST_ELASTANCE = 15.0
 _BEYOND_FULL_FLOW = 0.01  # a further opening, so that the flow does reach its greatest
 
 
-class Identifying(Policy):
-    def __init__(self, plant: Ventilator) -> None:
-        if not isinstance(plant, Ventilator):
-            raise InputError(Problem("use", "it suits only the ventilator plant. Choose another."))
+class Identifying(Remembering):
+    kept = ("_fit", "_breath")
+
+    def __init__(self, plant: Plant) -> None:
+        plant = suited(plant, Ventilator, "the ventilator plant")
         self._plant = plant
         self._period_s = plant.context.period_s
         self._guard = Guard(plant.valve, self._period_s)

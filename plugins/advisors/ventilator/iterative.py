@@ -10,9 +10,10 @@ import numpy as np
 from pydantic import Field
 
 from steadyhand.plugins.controllers.pid import Pid
+from steadyhand.plugins.online.remembering import Remembering
 from steadyhand.plugins.plants.ventilator.plant import Ventilator
-from steadyhand.runtime.contracts import Policy, Transition
-from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.contracts import Plant, Transition
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.settings import Positive, Section
 from steadyhand.runtime.spaces import Action, Observation
 
@@ -32,13 +33,14 @@ _SMOOTHING = (0.1, 0.8, 0.1)
 _YIELD = 0.5  # the share of a cut in its command that it takes out of the feed-forward
 
 
-class IterativeLearning(Policy):
+class IterativeLearning(Remembering):
+    kept = ("_forward", "_errors", "_asked", "_feedback")
+
     class Settings(Section):
         gain: Positive = Field(0.004, description="Opening learned per cmH2O of error and breath.")
 
-    def __init__(self, plant: Ventilator, settings: Settings) -> None:
-        if not isinstance(plant, Ventilator):
-            raise InputError(Problem("use", "it suits only the ventilator plant. Choose another."))
+    def __init__(self, plant: Plant, settings: Settings) -> None:
+        plant = suited(plant, Ventilator, "the ventilator plant")
         self._feedback = Pid(plant, _FEEDBACK)
         self._gain = settings.gain
         self._reach = plant.waveform.pause
@@ -63,12 +65,6 @@ class IterativeLearning(Policy):
             self._forward[step] += _YIELD * (transition.applied[0] - asked)
         if not transition.after["inspiring"]:
             self._learn()
-
-    def save(self) -> bytes:
-        return self._forward.tobytes()
-
-    def restore(self, data: bytes) -> None:
-        self._forward[:] = np.frombuffer(data)
 
     def _learn(self) -> None:
         reached = self._errors[self._reach :]

@@ -63,12 +63,6 @@ class TestControllers(Brief, conformance.ControllerTests):
 class TestAdvisors(Brief, conformance.AdvisorTests):
     @pytest.fixture
     def site(self, folder, name):
-        # These save what they have learnt, and not the plan or the breath that is under way.
-        self.resumes_exactly = name not in (
-            "garage-planner",
-            "iterative-learning",
-            "lung-identifier",
-        )
         if name == "onnx":
             model = linear_model(folder / "model.onnx", [[-0.4], [-1.2], [0]])
             return steadyhand.load(folder / "linear", advisors=[str(model)])
