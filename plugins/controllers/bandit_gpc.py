@@ -1,4 +1,4 @@
-"""GPC that is told only each tick's cost (Gradu, Hallman and Hazan, NeurIPS 2020).
+"""GPC that is told only each tick's cost ("Non-stochastic control with bandit feedback", 2020).
 
     u = −K·x + (M + δ·E)·z        ĝ = (d/δ)·(c − b)·Σ_{i<h} E_{t−i}
 

@@ -1,4 +1,4 @@
-"""H-infinity state feedback (Başar and Bernhard, 1991): the gain for the worst disturbance.
+"""H-infinity state feedback (Başar and Bernhard, 1995): the gain for the worst disturbance.
 
 From rest, Σ cost ≤ γ²·Σ‖w‖² for every disturbance, while no input limit binds.
 
