@@ -50,3 +50,17 @@ def drive(plant, policy, disturbances, start=0.0, alter=lambda action: action):
 
 def stage_costs(transitions):
     return np.array([(t.before["state"] ** 2).sum() + (t.applied**2).sum() for t in transitions])
+
+
+class Erratic:
+    """A trusted controller that starts at the top of the range, and then does anything."""
+
+    def __init__(self, plant):
+        self.range = plant.action
+
+    def seed(self, rng):
+        self.rng = rng
+
+    def propose(self, observation):
+        low, high = self.range.low, self.range.high
+        return self.rng.uniform(low, high) if observation.tick else high

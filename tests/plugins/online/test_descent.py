@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from steadyhand.plugins.online.counterfactual import Counterfactual
 from steadyhand.plugins.online.descent import GradientDescent, NewtonStep
@@ -16,16 +18,30 @@ def test_descent_has_its_regret_against_an_adversary():
     assert total + abs(pushes) == pytest.approx(198.1, abs=0.1)
 
 
-def test_the_newton_step_has_logarithmic_regret():
+@given(st.integers(0, 2**32), st.sampled_from([0.03, 1, 10]))
+def test_normalised_steps_keep_their_bound_in_any_units(seed, rate):
+    rng, learner = np.random.default_rng(seed), GradientDescent(np.zeros(3), radius=1, rate=rate)
+    gradients = 10 ** rng.uniform(-3, 3, (50, 1)) * rng.normal(rng.normal(size=3), size=(50, 3))
+    losses = []
+    for gradient in gradients:
+        losses.append(gradient @ learner.point)
+        learner.update(gradient)
+    regret = np.cumsum(losses) + np.linalg.norm(gradients.cumsum(axis=0), axis=1)
+    assert (regret <= (2 / rate + rate) * np.sqrt((gradients**2).sum(axis=1).cumsum())).all()
+
+
+@pytest.mark.parametrize(("caution", "regrets"), [(0.052, [1.0, 2.6]), (1, [0.9, 1.6])])
+def test_the_newton_step_has_logarithmic_regret(caution, regrets):
     rng = np.random.default_rng(0)
     rows = rng.uniform(-1, 1, (10_000, 2)) * [1, 0.1]
     targets = rows @ [0.5, -0.5] + rng.uniform(-0.1, 0.1, len(rows))
-    learner, total = NewtonStep(np.zeros(2), radius=1, caution=0.052), 0.0
+    learner, losses = NewtonStep(np.zeros(2), radius=1, caution=caution), []
     for row, target in zip(rows, targets, strict=True):
-        total += (error := row @ learner.point - target) ** 2
+        losses.append((error := row @ learner.point - target) ** 2)
         learner.update(2 * error * row)
         assert learner.point @ learner.point <= 1 + 1e-9
-    assert 0 < total - np.linalg.lstsq(rows, targets)[1][0] < 6
+    found = [sum(losses[:n]) - np.linalg.lstsq(rows[:n], targets[:n])[1][0] for n in (1000, 10_000)]
+    assert found == pytest.approx(regrets, abs=0.1)
 
 
 def test_the_loss_is_that_of_a_rerun_and_the_gradient_its_slope():

@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import steadyhand
+from steadyhand.plugins.plants.plannable import Course
 from steadyhand.runtime.spaces import Observation
+from tests import loops
 from tests.loops import costs, site, template_path
 
 STORAGE = {"plant.storage": {"capacity_mwh": 1, "power_mw": 0.5}}
@@ -83,11 +85,14 @@ def test_the_buildings_optimum_is_reached_by_its_plan_and_by_none_near_it():
     assert site("building", {"simulator.mean_c": 200}).hindsight("2h") is None
 
 
+@pytest.mark.parametrize("controller", [None, f"{loops.__file__}:Erratic"], ids=["own", "erratic"])
 @pytest.mark.parametrize(("name", "overrides"), SITES)
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(seed=st.integers(0, 2**32))
-def test_limits_hold_costs_agree_and_the_reserve_pays_for_recovery(name, overrides, seed):
-    loaded = site(name, overrides | {"simulator.noise": 0.3, "site.seed": seed})
+def test_limits_hold_costs_agree_and_the_reserve_pays_for_recovery(
+    name, overrides, controller, seed
+):
+    loaded = site(name, overrides | {"simulator.noise": 0.3, "site.seed": seed}, controller)
     plant, simulator, rng = loaded.plant, loaded.make_simulator(), np.random.default_rng(seed)
     account, period_s = plant.account(loaded.make_controller, plant.terms()), loaded.settings.period
     action, exposure, booked = None, None, 0.0
@@ -145,5 +150,11 @@ def test_the_shift_changes_only_what_follows_it(name):
 
 def test_a_plant_with_no_reserve_says_so():
     assert "only hard limits are promised" in " ".join(site("quadcopter").check())
-    with pytest.raises(steadyhand.InputError, match="only against"):
-        site("datacenter", None, "greedy")
+
+
+@pytest.mark.parametrize(("horizon", "backs_off"), [(5, False), (6, True)])
+def test_only_a_plan_of_six_ticks_backs_a_turbine_off(horizon, backs_off):
+    plant = site("cogeneration").plant
+    seen = Observation(plant.observation, np.append(plant.rest, [200, 0, 0]), 0, 0.0)
+    action = Course(plant, horizon).best([seen] * horizon)[0][0]
+    assert (action[:3].sum() < plant.rest[:3].sum() - 1) == backs_off

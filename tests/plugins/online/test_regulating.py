@@ -166,6 +166,26 @@ def test_the_cost_of_a_wrong_forecast_is_exactly_known(seed, confidence):
 
 @few
 @given(seeds)
+def test_that_cost_is_as_exactly_known_while_the_confidence_is_tuned(seed):
+    plant, rng, pushes = instance(seed)
+    forecast, model = pushes + rng.normal(size=pushes.shape), plant.model
+    policy = Combined(
+        plant,
+        SelfTuning,
+        lambda seen, last: (np.zeros(2), {"forecast": forecast[seen.tick :]}),
+        forecast_limit=100.0,
+    )
+    confidence, regret = Confidence(model), 0.0
+    for tick in range(TICKS):
+        error = eta(plant, (pushes - confidence.best(0.3) * forecast)[tick:]) @ model.b
+        regret += error @ np.linalg.solve(model.input_curvature, error)
+        confidence.update(pushes[tick], forecast[tick])
+    least = clairvoyant(plant, pushes)(0, np.zeros(3))[1]
+    assert total(plant, drive(plant, policy, pushes)) == pytest.approx(least + regret, rel=1e-7)
+
+
+@few
+@given(seeds)
 def test_the_tuned_confidence_is_the_ratio_of_the_double_sums(seed):
     plant, rng, pushes = instance(seed)
     forecast, model = 1.5 * pushes + rng.normal(size=pushes.shape), plant.model
@@ -201,14 +221,22 @@ def contraction(plant):
 
 
 @few
-@given(seeds)
-def test_adaptive_lambda(seed):
+@given(seeds, st.sampled_from([0, 0.1]))
+def test_adaptive_lambda(seed, residual):
     plant, rng, pushes = instance(seed)
     policy = Combined(
         plant, AdaptiveLambda, lambda *_: (rng.normal(0, 100, 2),), step=0.11, reach=2.0
     )
-    run = drive(plant, policy, 0 * pushes, start=pushes[0])
-    bounds = size(plant, pushes[0]) * np.cumprod(contraction(plant) + 2 * np.array(policy.shares))
+
+    def nonlinear():
+        """Each is `residual` times as large as the state from which it starts."""
+        for push in pushes:
+            state = policy.last.after["state"] if policy.last else pushes[0]
+            yield residual * size(plant, state) / size(plant, push) * push
+
+    run = drive(plant, policy, nonlinear(), start=pushes[0])
+    factors = contraction(plant) + 2 * np.array(policy.shares) + residual
+    bounds = size(plant, pushes[0]) * np.cumprod(factors)
     assert (
         np.array([size(plant, step.after["state"]) for step in run]) <= bounds * (1 + 1e-7)
     ).all()
@@ -227,7 +255,7 @@ def test_the_lyapunov_gate_holds_and_is_tight(seed):
 
 @pytest.mark.parametrize("combiner", ["self-tuning", "adaptive-lambda", "lyapunov-gate"])
 def test_another_plant_or_controller_is_refused(combiner):
-    for name, controller in (("building", None), ("linear", "h-infinity")):
+    for name, controller in (("building", None), ("linear", "h-infinity"), ("linear", "mpc")):
         with pytest.raises(steadyhand.InputError, match="its guarantee needs"):
             site(name, {"combiner": {"use": combiner}}, controller)
 

@@ -2,38 +2,44 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.linalg import solve_discrete_lyapunov
 from scipy.optimize import lsq_linear
 
 import steadyhand
 from steadyhand.plugins.controllers.hinfinity import HInfinity, peak_gain
+from steadyhand.runtime.policies import Trusted
 from tests.loops import drive, site, stage_costs
 
 LIMITED = {"plant.input_low": [-1], "plant.input_high": [1]}
 BOX = {"state_low": [-6, -1.5], "state_high": [6, 1.5]}
 
 
-def test_h_infinity_has_the_benchmarks_level_gain_and_costs():
+@pytest.fixture(scope="module")
+def robust():
     plant = site().plant
-    controller = HInfinity(plant, HInfinity.Settings())
+    return plant, HInfinity(plant, HInfinity.Settings())
+
+
+def test_h_infinity_has_the_benchmarks_level_and_gain(robust):
+    plant, controller = robust
     assert controller.level / 1.05 == pytest.approx(2.9563, abs=2e-4)
     assert controller.gain[0] == pytest.approx([0.6735, 1.6516], abs=2e-4)
     assert peak_gain(plant.model, controller.gain) == pytest.approx(3.036, abs=1e-3)
     assert peak_gain(plant.model, plant.model.gain) == pytest.approx(3.911, abs=1e-3)
-    controller.observe = lambda transition: None
-    sine = np.sin(2 * np.pi * np.arange(2000) / 64)
-    for pushes, cost in [(sine, 8.72), (np.ones(2000), 17.48)]:
-        measured = stage_costs(drive(plant, controller, pushes))
-        assert measured.mean() == pytest.approx(cost, abs=0.02)
-        assert measured.sum() <= controller.level**2 * 2 * (pushes**2).sum()
 
 
-def test_h_infinity_pays_for_its_caution_under_noise():
-    plant = site().plant
-    gain = HInfinity(plant, HInfinity.Settings()).gain
-    covariance = solve_discrete_lyapunov(plant.model.a - plant.model.b @ gain, np.eye(2))
-    # The prototype's 8.76 is the mean of one run of 2,000 ticks.
-    assert np.trace(covariance + gain.T @ gain @ covariance) == pytest.approx(8.76, rel=0.03)
+@settings(max_examples=20)
+@given(st.floats(0, np.pi), st.floats(0, np.pi))
+def test_no_wave_costs_h_infinity_more_than_its_level(robust, frequency, phase):
+    plant, controller = robust
+    pushes = np.cos(frequency * np.arange(100)[:, None] + [0, phase])
+    run = drive(plant, Trusted(plant, controller, np.random.default_rng(0)), pushes)
+    assert stage_costs(run).sum() <= controller.level**2 * (pushes**2).sum()
+
+
+def test_lqr_has_the_benchmarks_value_and_decay():
+    model = site().plant.model
+    assert model.cost_to_go.ravel() == pytest.approx([2.94712, 2.36921, 2.36921, 4.61313], abs=1e-5)
+    assert np.abs(np.linalg.eigvals(model.closed_loop)) == pytest.approx(0.4221, abs=1e-4)
 
 
 def test_mpc_costs_what_a_least_squares_solver_finds():

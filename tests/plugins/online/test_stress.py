@@ -34,11 +34,13 @@ def test_motr_reaches_the_ceiling_on_lqr():
 
 
 @pytest.mark.parametrize(
-    ("controller", "cost", "ceiling"), [("h-infinity", 7.35, 9.22), ("gpc", 5.0, None)]
+    ("controller", "cost", "at_random", "ceiling"),
+    [("h-infinity", 7.35, 4.44, 9.22), ("gpc", 5.0, 3.89, None)],
 )
-def test_motr_hurts_better_controllers_less(controller, cost, ceiling):
+def test_motr_hurts_better_controllers_less(controller, cost, at_random, ceiling):
     found = stress(site("linear", None, controller), trials=1).disturbance
     assert found.motr_cost == pytest.approx(cost, rel=0.2)
+    assert found.random_cost == pytest.approx(at_random, rel=0.1)
     assert found.ceiling == pytest.approx(ceiling, abs=0.01)
 
 
