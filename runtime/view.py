@@ -26,6 +26,8 @@ class View:
     """A label for each field that is worth showing, of the observation or else the readings."""
     adds_up: bool = False
     """Whether the sum of the action over its parts means something, as it does for currents."""
+    compared: tuple[str, ...] = ()
+    """The figures of the summary's `plant` that a study shows beside the cost."""
 
     def value(self, name: str, readings: Readings, observation: Observation) -> Vector | float:
         """Return a shown field, with NaN wherever it means nothing just now."""

@@ -208,6 +208,7 @@ class _LinkView(View):
     shown = MappingProxyType(
         {"cqi": "Reported quality", "recent_errors": "Recent errors", "debt": "Errors over target"}
     )
+    compared = ("throughput", "block_errors")
 
     def __init__(self, plant: Link) -> None:
         self._margin = plant.settings.margin

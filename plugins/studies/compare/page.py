@@ -7,7 +7,7 @@ from string import Template
 from steadyhand.plugins.pages.assets import asset
 from steadyhand.plugins.studies.compare import plots
 from steadyhand.plugins.studies.compare.standings import BySeed, Standing
-from steadyhand.plugins.studies.compare.tables import HEADINGS, LEGEND, cells
+from steadyhand.plugins.studies.compare.tables import LEGEND, cells, headings
 
 _TONES = {"better": "good", "worse": "bad", "failed": "bad", "unclear": "warn"}
 
@@ -32,7 +32,7 @@ def page(
 
 def _section(scenario: str, rows: Sequence[Standing], results: Mapping[str, BySeed]) -> str:
     tones = plots.colours(rows)
-    head = "".join(f"<th>{heading}</th>" for heading in HEADINGS)
+    head = "".join(f"<th>{escape(heading)}</th>" for heading in headings(rows[0]))
     body = "".join(_row(row, tones[row.contender]) for row in rows)
     figures = {
         "Saving: each seed, the mean and its 95% interval": plots.intervals(rows, results),

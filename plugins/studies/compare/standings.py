@@ -7,8 +7,8 @@ Intervals are Student's, at 95%, over seeds: they say nothing of periods that we
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from steadyhand.plugins.studies.compare.design import HINDSIGHT, Entry
 from steadyhand.plugins.studies.compare.runs import Result
@@ -38,6 +38,8 @@ class Standing:
     followed_pct: float | None = None
     limit_violations: int | None = None
     verdict: str = "failed"
+    plant: Mapping[str, float | None] = field(default_factory=dict)
+    """The mean of each figure that the plant wants compared."""
 
 
 def grouped(runs: Sequence[tuple[Entry, Result]]) -> dict[str, dict[str, BySeed]]:
@@ -49,12 +51,12 @@ def grouped(runs: Sequence[tuple[Entry, Result]]) -> dict[str, dict[str, BySeed]
     return groups
 
 
-def standings(runs: Sequence[tuple[Entry, Result]]) -> list[Standing]:
+def standings(runs: Sequence[tuple[Entry, Result]], figures: Sequence[str]) -> list[Standing]:
     rows = []
     for scenario, contenders in grouped(runs).items():
         baseline = next(iter(contenders.values()))
         gaps = savings(contenders.get(HINDSIGHT, {}), baseline)
-        rows += [_standing(scenario, *each, baseline, gaps) for each in contenders.items()]
+        rows += [_standing(scenario, *each, baseline, gaps, figures) for each in contenders.items()]
     return rows
 
 
@@ -78,11 +80,16 @@ def margin(values: Sequence[float]) -> float | None:
 
 
 def _standing(
-    scenario: str, name: str, results: BySeed, baseline: BySeed, gaps: dict[int, float]
+    scenario: str,
+    name: str,
+    results: BySeed,
+    baseline: BySeed,
+    gaps: dict[int, float],
+    figures: Sequence[str],
 ) -> Standing:
     summaries = [result.summary for result in results.values() if result.summary]
     if not summaries:
-        return Standing(scenario, name, 0, len(results))
+        return Standing(scenario, name, 0, len(results), plant=dict.fromkeys(figures))
     own, saved = list(costs(results).values()), savings(results, baseline)
     saving = statistics.fmean(saved.values()) if saved else None
     spread = margin(list(saved.values()))
@@ -108,7 +115,13 @@ def _standing(
         followed_pct=_percent(sum(advice["followed"] for advice in heard), ticks),
         limit_violations=sum(summary["limit_violations"] for summary in summaries) if ran else None,
         verdict="baseline" if results is baseline else _verdict(saving, spread) if ran else "bound",
+        plant={key: _mean([s.get("plant", {}).get(key) for s in summaries]) for key in figures},
     )
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.fmean(known) if known else None
 
 
 def _percent(part: float | None, whole: float) -> float | None:

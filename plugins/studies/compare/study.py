@@ -100,7 +100,7 @@ def compare(
             journal.add(keys[left[place]], result)
             watch(len(results), len(entries))
     runs = [(entry, results[index]) for index, entry in enumerate(entries)]
-    study = Study(runs, standings(runs), len(entries) - len(left))
+    study = Study(runs, standings(runs, site.plant.view().compared), len(entries) - len(left))
     if output:
         _write(study, site.name, Path(output))
     return study
