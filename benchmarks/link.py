@@ -1,10 +1,10 @@
-"""Link adaptation's policies in its three scenarios: `python -m benchmarks.link [--open] [RUNS]`.
+"""Link adaptation's policies in its three scenarios: `python -m benchmarks.link`.
 
 Each cell is the throughput and the share of block errors, over runs of 5,000 slots with learning
 included. `--open` widens the margin until it never bites, which shows the algorithms as they are.
 """
 
-import sys
+import argparse
 from functools import cache
 from pathlib import Path
 
@@ -93,23 +93,27 @@ def knowing_the_sinr(scenario, runs):
     return np.array(rows)
 
 
-def main(*arguments):
-    overrides = OPEN if "--open" in arguments else {}
-    runs = next((int(word) for word in arguments if word != "--open"), 100)
-    print("| |", " | ".join(SCENARIOS), "|\n|---|---|---|---|")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--open", action="store_true")
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="Default: all.")
+    asked = parser.parse_args()
+    scenarios, overrides = asked.scenario or SCENARIOS, OPEN if asked.open else {}
+    print("| |", " | ".join(scenarios), "|\n|---|" + "---|" * len(scenarios))
+    _show("Best scheme for the true SINR", [knowing_the_sinr(s, asked.runs) for s in scenarios])
     violations = 0
-    for label in ["Best scheme for the true SINR", *policies("clean")]:
-        cells = [
-            measure(each, *policies(each)[label], runs, overrides)
-            if label in policies(each)
-            else knowing_the_sinr(each, runs)
-            for each in SCENARIOS
-        ]
+    for label in policies("clean"):
+        cells = [measure(s, *policies(s)[label], asked.runs, overrides) for s in scenarios]
         violations += sum(cell[:, 2].sum() for cell in cells)
-        shown = ("{:.2f} / {:.3f}".format(*cell.mean(axis=0)) for cell in cells)
-        print(f"| {label} |", " | ".join(shown), "|", flush=True)
-    print(f"\n{runs} runs each, and {violations:.0f} limit violations.")
+        _show(label, cells)
+    print(f"\n{asked.runs} runs each, and {violations:.0f} limit violations.")
+
+
+def _show(label, cells):
+    shown = ("{:.2f} / {:.3f}".format(*cell.mean(axis=0)) for cell in cells)
+    print(f"| {label} |", " | ".join(shown), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
