@@ -80,6 +80,7 @@ def main():
         parser.error(f"no benchmark is named {unknown[0]}. There are: {', '.join(known)}.")
     if options.rows:
         return measure(options.names[0], options.quick, options.rows)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
     failed = []
     for name in options.names or [name for name in known if name not in LONG]:
         print(name, flush=True)

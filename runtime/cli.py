@@ -23,6 +23,15 @@ class Commands(click.Group):
         command: click.Command = registry.find(cmd_name, "command").load()
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands by their docstrings: importing them all takes half a second."""
+        listing = click.Group()
+        for name in self.list_commands(ctx):
+            offer = registry.find(name, "command")
+            text = offer.docstring()
+            listing.add_command(click.Command(name, help=text) if text else offer.load(), name)
+        listing.format_commands(ctx, formatter)
+
 
 class Throttle(logging.Filter):
     """Keeps a fault that flaps at the loop's rate from flooding the terminal."""

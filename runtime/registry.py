@@ -1,5 +1,6 @@
 """Finds plugins by kind and name, and imports them when they are used."""
 
+import ast
 import importlib.util
 import logging
 import pkgutil
@@ -7,6 +8,7 @@ import sys
 import traceback
 from dataclasses import dataclass
 from functools import cache
+from importlib.machinery import PathFinder
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -43,6 +45,21 @@ class Offer:
             cause = "".join(traceback.format_exception_only(error)).strip()
             message = f"the {self.kind} {self.name} cannot be loaded. Mend this: {cause}"
             raise InputError(Problem("use", message)) from error
+
+    def docstring(self) -> str | None:
+        """Read a function's docstring from its source, if that can be done without importing it."""
+        module, _, attribute = self.target.rpartition(":")
+        folders, file = sys.path, ""
+        for part in module.split("."):
+            if not (spec := PathFinder.find_spec(part, folders)):
+                return None
+            folders, file = list(spec.submodule_search_locations or ()), spec.origin or ""
+        try:
+            body = ast.parse(Path(file).read_bytes()).body
+        except (OSError, SyntaxError, ValueError):
+            return None
+        functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
+        return ast.get_docstring(functions[attribute]) if attribute in functions else None
 
 
 @cache

@@ -50,14 +50,14 @@ def acn_sim_steps_per_s(site):
 
 
 def full_garage(site, count):
-    """Yield observations five minutes apart, with 54 cars of which one is new each time."""
+    """Yield observations five minutes apart, with a car at each charger, and one new each time."""
     plant, rng, seen = site.plant, np.random.default_rng(0), None
     vector, where = plant.readings.missing(), plant.readings.where
     vector[where["plugged"]], vector[where["session"]] = 1, 0
-    pilots = plant.safe(None)
+    pilots, ports = plant.safe(None), len(plant.chargers)
     for tick in range(count):
         now = START.replace(hour=8, tzinfo=plant.context.timezone).timestamp() + 300 * tick
-        for port in [tick % 54] if tick else range(54):
+        for port in [tick % ports] if tick else range(ports):
             vector[where["session"]][port] += 1
             vector[where["departure_time"]][port] = now + 3600 * rng.uniform(2, 12)
             vector[where["requested_kwh"]][port] = rng.uniform(4, 40)

@@ -1,26 +1,14 @@
-"""Commands that write and check a site file."""
+"""The command that checks a site file."""
 
-import shlex
 import shutil
 import textwrap
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
-from steadyhand.runtime import templates
 from steadyhand.runtime.commands.options import with_site
 from steadyhand.runtime.site import Site
 from steadyhand.runtime.timing import measure
-
-
-@click.command()
-@click.argument("template")
-@click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
-def init(template: str, directory: Path) -> None:
-    """Write a commented DIR/site.toml to start from."""
-    path = templates.init(template, directory)
-    click.echo(f"Wrote {path}. Try: steadyhand sim {shlex.quote(str(path))}")
 
 
 @click.command()
