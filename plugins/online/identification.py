@@ -13,6 +13,8 @@ import numpy as np
 from steadyhand.runtime.spaces import Vector
 
 _LEAST_LAGS = 4
+_USUAL_LAGS = 30  # a slow mode shows only in what the excitation did long ago
+_STEPS_PER_LAG = 20  # with more instruments than this allows, least squares' bias creeps back
 
 
 def lagged(series: Vector, lags: int) -> Vector:
@@ -42,9 +44,10 @@ def from_states(
 ) -> tuple[Vector, Vector]:
     """Return A and B. With no excitation this is plain least squares."""
     size = states.shape[1]
-    instruments = None if excitation is None else lagged(excitation, max(_LEAST_LAGS, size + 1))
+    lags = max(_LEAST_LAGS, size + 1, min(_USUAL_LAGS, len(states) // _STEPS_PER_LAG))
+    instruments = None if excitation is None else lagged(excitation, lags)
     a, b = np.hsplit(regress(following, np.hstack([states, inputs]), instruments), [size])
-    return a, b
+    return a.copy(), b.copy()  # a view would round otherwise than a saved copy of it
 
 
 def from_outputs(

@@ -1,5 +1,6 @@
 """The `identify` command."""
 
+import signal
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,10 @@ from steadyhand.runtime.sitefile import parse_assignment
     "--state", "fields", multiple=True, metavar="FIELD", help="What to model. May repeat."
 )
 @click.option("--input", "inputs", multiple=True, metavar="PART", help="Default: the whole action.")
+@click.option("--while", "during", metavar="FIELD", help="Use only steps in which it is not 0.")
+@click.option(
+    "--delay", type=click.IntRange(0, 50), default=0, help="Past inputs to add to the state."
+)
 @click.option("--order", type=click.IntRange(1, 50), help="States, if the fields are only outputs.")
 @click.option("--for", "duration", metavar="DURATION", help="How long to excite a site.")
 @click.option(
@@ -47,6 +52,8 @@ def identify(
             Problem("", "is there already, or its folder is not. Give another name.", str(output))
         )
     if path.is_dir() or path.suffix.lower() == ".toml":
+        for number in (signal.SIGTERM, signal.SIGHUP):  # so that devices are left safe
+            signal.signal(number, signal.default_int_handler)
         model = fit.identify(
             load(path, dict(map(parse_assignment, assignments)), seed=seed), **choices
         )

@@ -6,10 +6,13 @@ import pytest
 from scipy.signal import dlsim
 
 import steadyhand
+from steadyhand.plugins.advisors.excitation import Excitation
 from steadyhand.plugins.controllers.exploring import BlackBox
 from steadyhand.plugins.online.identification import from_states, ho_kalman
 from steadyhand.plugins.studies.identify.fit import identify
+from steadyhand.plugins.studies.identify.log import Log, Question, excited
 from steadyhand.runtime.contracts import Context
+from steadyhand.runtime.spaces import Layout
 from tests.loops import STABLE, costs, drive, site
 
 A, B = np.array([[0.8, 0.2], [0, 0.7]]), np.array([[0.0], [1.0]])
@@ -73,6 +76,55 @@ def test_a_recording_is_identified_unless_nothing_excited_it(command, template):
     refused = command("identify", "still.db")
     assert refused.returncode == 2
     assert "did not move on their own" in refused.stderr
+
+
+def test_the_standard_errors_cover_the_miss():
+    found = identify(site("linear", STABLE | {"combiner.use": "limits-only"}), duration="1s")
+    for name, truth in (("a", A), ("b", B)):
+        miss = np.abs(found.plant[name] - truth).max()
+        assert miss < 3 * found.standard_error[name] < 0.5
+
+
+def test_a_test_lung_needs_its_delay_and_its_inspirations():
+    loaded = site("ventilator", {"combiner.use": "limits-only"})
+    pressure = {"fields": ["pressure_cmh2o"], "inputs": ["inlet"], "duration": "24s"}
+    found = identify(loaded, during="inspiring", delay=3, **pressure)
+    (_, late, *_), *passed_along = found.plant["a"]
+    assert passed_along == [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0]]
+    assert abs(found.plant["b"][0][0]) < 0.2 * late  # the valve has a dead time of one tick
+    assert found.error[0] < 0.7 * found.naive_error[0]
+
+
+def test_a_model_that_is_no_better_than_none_is_refused():
+    loaded = site("linear", {"plant.a": [[0.999]], "plant.b": [[1e-6]], "plant.q": [[1]]})
+    with pytest.raises(steadyhand.InputError, match="no better than none"):
+        identify(loaded, duration="200ms")
+
+
+def test_only_the_named_inputs_are_shaken_and_a_pid_does_not_keep_the_shake():
+    plant = site("building").plant
+    pid = {"use": "pid", "measured": "state", "ki": 1e-6}
+    advisor = Excitation(plant, Excitation.Settings(around=pid, parts=["core"]))
+    advisor.seed(np.random.default_rng(0))
+    for tick in range(5):
+        action = advisor.propose(seen := plant.imagine(0.0, tick))["action"]
+        assert np.abs(action).tolist() == [0.1, 0, 0, 0, 0, 0]
+        advisor.observe(steadyhand.Transition(seen, action, plant.imagine(0.0, tick + 1)))
+
+
+def test_live_goes_through_the_devices(tmp_path):
+    with pytest.raises(steadyhand.InputError, match="lists no devices"):
+        identify(site(), live=True)
+    box = {"driver": "framed", "port": str(tmp_path / "tty"), "baud": 921_600, "emulated": True}
+    changes = {"site.period": "20ms", "simulator.scale": 0.01, "combiner.use": "limits-only"}
+    loaded = site("linear", STABLE | changes | {"devices.box": box})
+    log = Log(
+        Question([], [], None, 0), Layout([loaded.plant.action.field]), loaded.plant.observation
+    )
+    excited(loaded, log, 1.5, None, live=True)
+    steps = log.steps()
+    misses = steps.following - steps.measured @ A.T - steps.inputs @ B.T
+    assert np.median(np.abs(misses[:, 1])) < 0.1 * np.abs(steps.excitation).max()
 
 
 def test_outputs_alone_give_the_response():
