@@ -66,6 +66,14 @@ class Trial(Stateful, Protocol):
 
     observation: Observation
 
+    def foresee(self, observation: Observation) -> None:
+        """On a recording, be shown every real tick before the first is run. No policy is told."""
+        return
+
+    def unproved_gain(self) -> float:
+        """Return what more it has gained, if all that the real run left unknown went its way."""
+        return 0.0
+
     def settle(self, observation: Observation, action: Action) -> float:
         """Run `action` up to the real `observation`; return the gain over the trusted shadow."""
 

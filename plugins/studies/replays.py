@@ -111,10 +111,12 @@ def _estimate(recording: Path, advisor: str, from_tick: int, as_json: bool) -> N
     click.echo(f"  {estimate.recorded_cost:>12.6g}  is what the recorded run cost")
     click.echo(f"  {estimate.trusted_cost:>12.6g}  the trusted controller alone, on the model")
     click.echo(f"  {estimate.advisor_cost:>12.6g}  {advisor} alone, on the model")
-    click.echo(
-        f"A stake of {estimate.least_stake:.4g} or more would have let it through unchanged; "
-        f"the site's is {estimate.stake:.4g}."
+    if (worst := estimate.advisor_cost_at_worst) > estimate.advisor_cost:
+        click.echo(f"  {worst:>12.6g}  without the gain that the recording cannot prove")
+    least = (
+        f"A stake of {estimate.least_stake:.4g} or more" if estimate.least_stake else "Any stake"
     )
+    click.echo(f"{least} would have let it through unchanged; the site's is {estimate.stake:.4g}.")
     if estimate.unadvised_ticks:
         click.echo(f"It gave no advice at {estimate.unadvised_ticks:,} ticks.")
 

@@ -169,6 +169,22 @@ def test_another_advisors_cost_and_least_stake_are_those_of_running_it(template,
     assert altered[0] == 0 < altered[1]
 
 
+def test_a_garages_estimate_is_fair_to_the_advisor(template, tmp_path):
+    path, ideal = template("garage"), {"simulator.cars": "ideal", "site.seed": 5}
+    alone = steadyhand.load(path, ideal, advisors=[]).simulate("1d", record=tmp_path / "run.db")
+    advised = steadyhand.load(path, ideal, combiner="limits-only").simulate("1d")
+    same, other = (what_if(tmp_path / "run.db", name) for name in ("fair-share", "garage-planner"))
+    assert same.advisor_cost == same.advisor_cost_at_worst == same.trusted_cost
+    gain = alone["cost"] - advised["cost"]
+    assert other.trusted_cost - other.advisor_cost == pytest.approx(gain, rel=0.2)
+    assert other.advisor_cost < other.advisor_cost_at_worst
+
+
+def test_an_advisor_that_risks_nothing_needs_no_stake(template, command):
+    command("sim", template("linear"), "--for", "100ms", "--record", "run.db")
+    assert "Any stake would" in command("replay", "run.db", "--advisor", "lqr").stdout
+
+
 def test_a_recording_holds_each_tick_as_it_was(template, tmp_path):
     records = []
     site = steadyhand.load(template("garage"), HOSTILE)

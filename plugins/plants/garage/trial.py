@@ -17,7 +17,7 @@ Closing = tuple[Imagined, Vector, Vector]
 
 
 class GarageTrial(Trial):
-    kept = ("observation", "_scene", "_cars", "_curves")
+    kept = ("observation", "_scene", "_cars", "_curves", "_unproved")
 
     def __init__(
         self,
@@ -34,10 +34,23 @@ class GarageTrial(Trial):
         starts = zip(trusted.energy_kwh.tolist(), trusted.value.tolist(), strict=True)
         self._curves: list[list[tuple[float, float]]] = [[(0.0, 0.0), start] for start in starts]
         """Each car's energy and value whenever the price changed."""
+        self._unproved = 0.0
+        self._needs_kwh: dict[tuple[int, float], float] = {}
+        """By charger and visit, where a recording has told them ahead of time."""
+
+    def foresee(self, observation: Observation) -> None:
+        for port in (observation["plugged"] > observation["wanting"]).nonzero()[0].tolist():
+            car = port, float(observation["visit"][port])
+            self._needs_kwh[car] = float(observation["delivered_kwh"][port])
+
+    def unproved_gain(self) -> float:
+        """The worth of energy beyond what each car is known to have wanted."""
+        return self._unproved
 
     def settle(self, observation: Observation, action: Action) -> float:
         trusted, need_kwh, next_need_kwh = self._closing()
         cars, before = self._cars, self._scene
+        need_kwh = self._foreseen(need_kwh, before)
         cars.act(action)
         cars.charge(need_kwh, observation.tick - before.tick)
         stayed = (observation["visit"] == before["visit"]) & (observation["plugged"] > 0)
@@ -52,8 +65,18 @@ class GarageTrial(Trial):
             if np.isinf(wanted_kwh):
                 wanted_kwh = max(before["delivered_kwh"][port], trusted.energy_kwh[port])
             energies_kwh, values = zip(*self._curves[port], strict=True)
-            gain += float(np.interp(wanted_kwh, energies_kwh, values) - trusted.value[port])
+            proved = float(np.interp(wanted_kwh, energies_kwh, values))
+            gain += proved - float(trusted.value[port])
+            if np.isinf(need_kwh[port]):
+                self._unproved += max(float(values[-1]) - proved, 0.0)
             self._curves[port] = [(0.0, 0.0)]
         self._scene = observation
-        self.observation = cars.look(observation, next_need_kwh)
+        self.observation = cars.look(observation, self._foreseen(next_need_kwh, observation))
         return gain
+
+    def _foreseen(self, need_kwh: Vector, scene: Observation) -> Vector:
+        """Without this, a car that is ahead of the real one takes power that it never wanted."""
+        if not self._needs_kwh:
+            return need_kwh
+        cars = zip(enumerate(scene["visit"].tolist()), need_kwh.tolist(), strict=True)
+        return np.array([self._needs_kwh.get(car, known) for car, known in cars])

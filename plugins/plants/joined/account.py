@@ -82,6 +82,13 @@ class JoinedTrial(Trial):
         self._pairs = list(zip(sides, trials, strict=True))
         self.observation = join(layout, [trial.observation for trial in trials])
 
+    def foresee(self, observation: Observation) -> None:
+        for side, trial in self._pairs:
+            trial.foresee(side.observation(observation))
+
+    def unproved_gain(self) -> float:
+        return self._first.unproved_gain() + self._second.unproved_gain()
+
     def settle(self, observation: Observation, action: Action) -> float:
         gain = sum(
             t.settle(side.observation(observation), side.action(action)) for side, t in self._pairs
