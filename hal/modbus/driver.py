@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -68,6 +68,7 @@ class ModbusDriver(Driver, Generic[Model]):
         self.schedule = Schedule(min(plant.context.period_s, _LONGEST_POLL_S))
         self.buses: dict[str, Bus] = {}
         self.devices: dict[str, Device] = {}
+        self._units: dict[Bus, dict[int, str]] = defaultdict(dict)
         problems = Problems()
         for name, settings in devices.items():
             with problems.under(name):
@@ -153,14 +154,13 @@ class ModbusDriver(Driver, Generic[Model]):
         device = self.make_device(name, settings, bus)
         if address.rtu and not device.link.unit:
             raise InputError(Problem("unit", "on RTU, 0 addresses every device. Give its own id."))
-        for other, known in self.devices.items():
-            if known.link.bus is bus and known.link.unit == device.link.unit:
-                message = f"{other} is unit {known.link.unit} at {address} too. Give each its own."
-                raise InputError(Problem("unit", message))
+        if (other := self._units[bus].setdefault(device.link.unit, name)) != name:
+            message = f"{other} is unit {device.link.unit} at {address} too. Give each its own."
+            raise InputError(Problem("unit", message))
         self.devices[name] = device
 
     def _neighbours(self, bus: Bus) -> list[Device]:
-        return [device for device in self.devices.values() if device.link.bus is bus]
+        return [self.devices[name] for name in self._units[bus].values()]
 
     def _identities(self) -> dict[str, str]:
         """A serial line has room for one master, whichever units it asks for."""
@@ -173,13 +173,12 @@ class ModbusDriver(Driver, Generic[Model]):
 
     async def _start(self) -> None:
         self._board = Board(self.plant.readings, {n: self.positions(n) for n in self.devices})
-        users = Counter(device.link.bus for device in self.devices.values())
         patience_s = 0.0
         for name, device in self.devices.items():
             stale_after_s, post = self.stale_after_s(name), partial(self._board.post, name)
             patience_s = max(patience_s, stale_after_s)
             self._board.expect(name, stale_after_s, device.watchdog_s)
-            shared = users[device.link.bus] > 1
+            shared = len(self._units[device.link.bus]) > 1
             self._pollers.append(Poller(name, device, self.schedule, post, shares_bus=shared))
             self._commands.append(self.command_index(name))
         loop = asyncio.get_running_loop()

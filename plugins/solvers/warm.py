@@ -10,16 +10,23 @@ from steadyhand.runtime.spaces import Vector
 
 Row = tuple[ArrayLike, ArrayLike]
 """The columns in a row, and their coefficients."""
+_PRIMAL_SIMPLEX = 4
 _STATUSES = {int(status): status for status in highspy.HighsBasisStatus.__members__.values()}
 
 
 class WarmProgramme:
-    """One HiGHS model. Columns start non-negative and free of cost, and rows equal to zero."""
+    """One HiGHS model. Columns start non-negative and free of cost, and rows equal to zero.
 
-    def __init__(self, columns: int, rows: Iterable[Row]) -> None:
+    With `primal`, the first solution is found by interior point, and later ones by primal simplex.
+    """
+
+    def __init__(self, columns: int, rows: Iterable[Row], *, primal: bool = False) -> None:
+        self._primal = primal
         self._highs = highs = highspy.Highs()  # type: ignore[no-untyped-call]
         for option, value in (("output_flag", False), ("presolve", "off"), ("threads", 1)):
             highs.setOptionValue(option, value)
+        if primal:
+            highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
         highs.addVars(columns, np.zeros(columns), np.full(columns, np.inf))
         for terms, coefficients in rows:
             indices = np.asarray(terms, dtype=np.int32)
@@ -60,6 +67,8 @@ class WarmProgramme:
         highs.changeColsCost(columns.size, columns, costs)
         highs.changeColsBounds(columns.size, columns, *bounds)
         highs.changeRowsBounds(rows.size, rows, *row_bounds)  # type: ignore[attr-defined]
+        if self._primal:
+            highs.setOptionValue("solver", "simplex" if highs.getBasis().valid else "ipm")
         highs.run()
         if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
             self.forget()

@@ -15,6 +15,8 @@ from steadyhand.plugins.solvers.warm import Row, WarmProgramme
 from steadyhand.runtime.spaces import Vector
 from steadyhand.runtime.state import Stateful
 
+_MANY_CARS = 64  # the dual simplex keeps up this far, and is twenty times slower at 540
+
 
 class Programme(Stateful):
     kept = ("_programme",)
@@ -36,7 +38,8 @@ class Programme(Stateful):
         for group in range(groups):
             for columns, total in zip(own[grid.wiring_of == group].T, summed[group], strict=True):
                 rows.append((np.append(columns, total), np.append(np.ones(len(columns)), -1)))
-        self._programme = WarmProgramme(own.size + solar.size + summed.size, rows)
+        size = own.size + solar.size + summed.size
+        self._programme = WarmProgramme(size, rows, primal=cars > _MANY_CARS)
 
     def solve(
         self,
