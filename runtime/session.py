@@ -105,17 +105,20 @@ class Session:
 
     def run(self, duration_s: float | None = None, watch: Watcher | None = None) -> Summary:
         """Run until `duration_s` after the start, or until stopped, and close the books."""
-        last = math.inf
+        last, early_ns, period_ns = math.inf, 0, self._clock.period_ns
         if duration_s is not None:
-            last = ticks_in(duration_s, self._clock.period_ns)
+            last = ticks_in(duration_s, period_ns)
+            if period_ns > NS_PER_S and not self._clock.lockstep:  # too long to wait out
+                early_ns = last * period_ns - round(duration_s * NS_PER_S)
         while True:
-            tick = self._wait(int(min(self._clock.following(self._slot), last)))
+            slot = int(min(self._clock.following(self._slot), last))
+            tick = self._wait(slot, early_ns if slot == last else 0)
             if self._stopped or tick.index >= last:
                 break
             record = self._run(tick)
             if watch:
                 watch(record)
-        self._close_books(self._numbered(tick))
+        self._close_books(self._numbered(tick), early=self._stopped or early_ns > 0)
         return self.summary()
 
     def stop(self) -> None:
@@ -138,14 +141,15 @@ class Session:
             summary["realtime"] = self._wiring.realtime.granted
         return summary | self._journal.figures()
 
-    def _wait(self, slot: int) -> Tick:
-        """Finish the last tick's handover if there is time, then wait for `slot`."""
+    def _wait(self, slot: int, early_ns: int = 0) -> Tick:
+        """Finish the last tick's handover if there is time. Wait until `early_ns` before `slot`."""
+        room_ns = self._clock.period_ns - early_ns
         pause_ns = 0 if self.simulator and self.simulator.instant else _FIRST_PAUSE_NS
-        while self._handover.pending and pause_ns < self._clock.period_ns and not self._stopped:
+        while self._handover.pending and pause_ns < room_ns and not self._stopped:
             moment = self._numbered(self._clock.wait(self._slot, pause_ns))
             self._cycle.applied = self._handover.resume(moment)
             pause_ns = max(2 * pause_ns, _FIRST_PAUSE_NS)
-        return self._clock.wait(slot)
+        return self._clock.wait(slot, -early_ns)
 
     def _run(self, tick: Tick, sensed: Sensed | None = None) -> Record:
         self._slot, tick = tick.index, self._numbered(tick)
@@ -160,9 +164,9 @@ class Session:
             self._swap_in(self._reloader, self._reloader.ready)
         return record
 
-    def _close_books(self, tick: Tick) -> None:
+    def _close_books(self, tick: Tick, *, early: bool) -> None:
         """Book the last action. A stop may have cut its period short, by too much to book it so."""
-        cut_short = self._stopped and self._clock.period_ns > NS_PER_S
+        cut_short = early and self._clock.period_ns > NS_PER_S
         if cut_short:
             self._journal.end(booked=False)
         readings, observation, _ = self._cycle.sense(tick)

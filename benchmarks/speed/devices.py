@@ -1,12 +1,14 @@
 """The profile driver writes to Alfen chargers and reads them back, over loopback. Each answers in
 20 ms and needs three requests, so the floor is 60 ms. The chargers are bare sockets in another
-process, whose work is not counted. Plain pymodbus makes the same requests with its defaults, and
-decodes nothing. Times are medians of 21 rounds.
+process, with timers finer than asyncio's usual millisecond. Plain pymodbus makes the same requests
+with its defaults, and decodes nothing. Times are medians of 21 rounds.
 """
 
 import asyncio
 import logging
 import multiprocessing
+import select
+import selectors
 import statistics
 import struct
 import time
@@ -43,6 +45,14 @@ class Charger(asyncio.Protocol):
             asyncio.get_running_loop().call_later(REPLY_S, self._transport.write, frame)
 
 
+class Punctual(selectors.EpollSelector):
+    """epoll rounds each wait up to a millisecond, which would make every reply late."""
+
+    def select(self, timeout=None):
+        select.select([self], [], [], timeout)
+        return super().select(0)
+
+
 def serve(alive, dead, pipe):
     async def listen():
         create = asyncio.get_running_loop().create_server
@@ -51,7 +61,7 @@ def serve(alive, dead, pipe):
         pipe.send([server.sockets[0].getsockname()[1] for server in servers])
         await asyncio.Event().wait()
 
-    Background().wait(listen())
+    Background(asyncio.SelectorEventLoop(Punctual())).wait(listen())
 
 
 @contextmanager

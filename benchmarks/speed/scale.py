@@ -1,8 +1,8 @@
 """Sites of ten times the usual size, made up from a seed that nothing was tuned to. The garage has
-540 chargers on 20 panels behind one transformer, beside 54 on two. Its tick and plan are medians
-with a car at every charger, one of them new each time. The battery has ten years of prices in
-quarter hours, beside one. Commands are measured whole: processor time is summed over their
-processes, and memory is the peak of the largest.
+540 chargers on 20 panels behind one transformer, beside 54 on two. Its ticks are those of five
+simulated days under `fair-share`, with the simulator's own work. Its plan is a median, with a car
+at every charger and one new each time. The battery has ten years of prices in quarter hours, beside
+one. A command's processor time is summed over its processes, and its memory is the largest's peak.
 """
 
 import statistics
@@ -45,10 +45,9 @@ def write_garage(count):
     return path
 
 
-def tick_ms(path, count, ticks):
-    site = steadyhand.load(path, {"simulator.parked": count, "site.period": "5s"}, advisors=[])
-    with site.open() as session:
-        return 1000 * statistics.median(timed(session.step) for _ in range(ticks))
+def ticks_ms(path, count):
+    with steadyhand.load(path, advisors=[]).open() as session:
+        return [1000 * timed(session.step) for _ in range(count)]
 
 
 def plans_ms(path, count):
@@ -63,10 +62,11 @@ def plans_ms(path, count):
 
 
 def garage(quick):
-    small, large = paths = write_garage(54), write_garage(540)
-    usual, ours = (tick_ms(*each, 10 if quick else 200) for each in ((small, 54), (large, 540)))
-    what = "A tick of 540 chargers under `fair-share`"
-    yield Figure(what, ours, "ms", ("54 chargers", usual), at_most=10)
+    paths = write_garage(54), write_garage(540)
+    usual, ours = (ticks_ms(path, 20 if quick else 5 * 288) for path in paths)
+    for what, share in ("A tick of 540 chargers, median", 50), ("Its 99th percentile", 99):
+        beside = "54 chargers", np.percentile(usual, share)
+        yield Figure(what, np.percentile(ours, share), "ms", beside, at_most=10)
     usual, ours = (plans_ms(path, 2 if quick else 20) for path in paths)
     for what, pick in ("Their plan", statistics.median), ("Their slowest plan, from cold", max):
         yield Figure(what, pick(ours), "ms", ("54 chargers", pick(usual)), at_most=1000)

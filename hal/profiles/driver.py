@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -57,7 +58,7 @@ class ProfileDriver(ModbusDriver[ProfileSettings]):
     def make_device(self, name: str, settings: ProfileSettings, bus: Bus) -> ProfileDevice:
         profile, index = settings.profile, self.command_index(name)
         self._refuse_unsuited(name, profile)
-        self._refuse_misspelt(name, profile)
+        _refuse_misspelt(frozenset(profile.points), frozenset(self.positions(name)))
         for field in self.plant.readings.needed:
             if field in self.positions(name) and field not in profile.points:
                 message = f"{profile.title} has no point {field}, which this part needs. Add it."
@@ -93,15 +94,6 @@ class ProfileDriver(ModbusDriver[ProfileSettings]):
         if problem:
             raise InputError(Problem("profile", f"{profile.title} {problem}. Choose another."))
 
-    def _refuse_misspelt(self, name: str, profile: Profile) -> None:
-        """A point with a name of its own is allowed, so a slip would lose a reading silently."""
-        fields = self.positions(name).keys()
-        unfilled = fields - profile.points.keys()
-        for point in sorted(profile.points.keys() - fields):
-            if near := get_close_matches(point.lower(), unfilled, n=1, cutoff=0.9):
-                message = f"its point {point} fills no reading. Did you mean {near[0]}?"
-                raise InputError(Problem("profile", message))
-
     def _on_losing_the_loop(self, name: str, settings: ProfileSettings) -> Iterator[str]:
         watchdog = settings.profile.watchdog
         if watchdog:
@@ -130,6 +122,15 @@ class ProfileDriver(ModbusDriver[ProfileSettings]):
 def _on_reading(name: str, settings: ProfileSettings) -> Iterator[str]:
     if (watchdog := settings.profile.watchdog) and watchdog.fed_by == "traffic":
         yield "A mere read feeds its watchdog, so it will not fall back while it is being watched."
+
+
+@cache
+def _refuse_misspelt(points: frozenset[str], fields: frozenset[str]) -> None:
+    """A point with a name of its own is allowed, so a slip would lose a reading silently."""
+    for point in sorted(points - fields):
+        if near := get_close_matches(point.lower(), fields - points, n=1, cutoff=0.9):
+            message = f"its point {point} fills no reading. Did you mean {near[0]}?"
+            raise InputError(Problem("profile", message))
 
 
 def _watchdog_problem(settings: ProfileSettings) -> str | None:

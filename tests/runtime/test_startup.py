@@ -32,3 +32,11 @@ def test_a_docstring_that_the_source_does_not_give_is_left_to_an_import(target):
 def test_every_public_name_can_be_imported():
     assert all(getattr(steadyhand, name) for name in steadyhand.__all__)
     assert not hasattr(steadyhand, "lode")
+
+
+def test_a_run_shorter_than_its_period_ends_when_told(command, template):
+    """It would otherwise sit out the hour."""
+    site = template("battery")
+    result = command("run", site, "--advisor", "none", "--for", "50ms", "--record", "run.db")
+    assert result.returncode == 0, result.stderr
+    assert steadyhand.replay(site.parent.parent / "run.db").ticks == 1
