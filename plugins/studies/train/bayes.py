@@ -4,7 +4,6 @@ Every candidate meets the same training episodes. The site's own settings are tr
 result is no worse on those episodes. Nothing is guaranteed on any other.
 """
 
-import warnings
 from contextlib import closing
 from copy import deepcopy
 from itertools import product
@@ -12,9 +11,8 @@ from itertools import product
 import numpy as np
 import tomli_w
 from scipy.stats import qmc, rankdata
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+from steadyhand.plugins.solvers import gp
 from steadyhand.plugins.studies.compare.runs import Job
 from steadyhand.plugins.studies.compare.workers import Cores
 from steadyhand.plugins.studies.train.ground import Ground
@@ -76,11 +74,9 @@ def _cost(ground: Ground, cores: Cores, table: Table, *, must_run: bool = False)
 def _most_promising(places: list[Vector], costs: list[float], rng: np.random.Generator) -> Vector:
     """The model fits ranks, since one unstable setting would flatten every other difference."""
     size = len(places[0])
-    kernel = kernels.Matern(np.full(size, 0.3), (0.05, 5), nu=2.5) + kernels.WhiteKernel(1e-2)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = GaussianProcessRegressor(kernel, normalize_y=True).fit(places, rankdata(costs))
+    samples = gp.Samples(np.array(places), rankdata(costs), np.ones(len(costs)))
     nearby = places[int(np.argmin(costs))] + 0.1 * rng.standard_normal((_CANDIDATES, size))
     candidates = np.vstack([rng.random((_CANDIDATES, size)), nearby.clip(0, 1)])
-    mean, deviation = model.predict(candidates, return_std=True)
+    mean, deviation = gp.predict(samples, gp.fitted_shape(samples), candidates)
     best: Vector = candidates[np.argmin(mean - _DARING * deviation)]
     return best
