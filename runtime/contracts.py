@@ -96,6 +96,13 @@ class Policy(Protocol):
         """Take the only source of randomness, so that a seed gives one result."""
         return
 
+    def pace(self, seconds: float) -> None:
+        """Learn how long `propose` may take. Only an advisor on the wall clock is told.
+
+        An anytime algorithm that has not been told counts iterations, and so repeats exactly.
+        """
+        return
+
     def observe(self, transition: Transition) -> None:
         """Learn what was really applied, so that taking over causes no jump."""
         return

@@ -42,6 +42,7 @@ class Brief:
     seed: int
     needs: tuple[str, ...] = ()
     """The extras that the site's combiners need of it."""
+    on_wall_clock: bool = False
 
     @property
     def deadline_s(self) -> float:

@@ -8,6 +8,7 @@ import time
 from collections import deque
 from concurrent.futures import Executor
 from contextlib import suppress
+from dataclasses import replace
 from enum import Enum, auto
 
 from steadyhand.runtime.advisors.brief import Brief
@@ -55,7 +56,7 @@ class Seat:
         self.memory: bytes | None = None
         """What it last saved. None unless it has been told to `remember`."""
         self.has_learnt = False
-        self._brief = brief
+        self._brief = replace(brief, on_wall_clock=not lockstep)
         self._action_size = action_size
         self._spawner = spawner
         self._lockstep = lockstep

@@ -47,6 +47,8 @@ class Trajectory:
         self._latest: Transition | None = None
         _refuse_unless_it_gives(brief, self.outputs)
         call_optional(advisor, "seed", stream(brief.seed, f"advisor {brief.name}"))
+        if brief.on_wall_clock:  # a trial run may need the other half
+            call_optional(advisor, "pace", brief.deadline_s / 2)
 
     def catch_up(self, steps: Sequence[Step]) -> None:
         transitions = []
