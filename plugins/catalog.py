@@ -12,6 +12,7 @@ def steadyhand_plants() -> Offers:
         "building": f"{_HERE}.plants.building:Building",
         "cogeneration": f"{_HERE}.plants.cogeneration:Cogeneration",
         "datacenter": f"{_HERE}.plants.datacenter:Datacenter",
+        "finite": f"{_HERE}.plants.finite.plant:Finite",
         "garage": f"{_HERE}.plants.garage.plant:Garage",
         "garage-battery": f"{_HERE}.plants.garage_battery:GarageBattery",
         "linear": f"{_HERE}.plants.linear.plant:Linear",
@@ -32,44 +33,55 @@ def steadyhand_controllers() -> Offers:
         "earliest-deadline": f"{_HERE}.controllers.priority:EarliestDeadline",
         "explore-then-gpc": f"{_HERE}.controllers.exploring:ExploreThenGpc",
         "fair-share": f"{_HERE}.controllers.fair_share:FairShare",
+        "fixed": f"{_HERE}.controllers.fixed:Fixed",
         "follow-demand": f"{_HERE}.controllers.dispatch:FollowDemand",
         "full-capacity": f"{_HERE}.plants.datacenter:FullCapacity",
         "functional-steiner": f"{_HERE}.controllers.steiner:FunctionalSteiner",
         "gpc": f"{_HERE}.controllers.gpc:Gpc",
         "grc": f"{_HERE}.controllers.grc:Grc",
-        "greedy": f"{_HERE}.controllers.dispatch:Greedy",
+        "greedy": f"{_HERE}.controllers.greedy:Greedy",
         "h-infinity": f"{_HERE}.controllers.hinfinity:HInfinity",
         "igpc": f"{_HERE}.controllers.episodic:Igpc",
         "ilc": f"{_HERE}.controllers.episodic:Ilc",
         "illa": f"{_HERE}.controllers.link_loops:Illa",
         "ilqr": f"{_HERE}.controllers.episodic:Ilqr",
         "least-laxity": f"{_HERE}.controllers.priority:LeastLaxity",
+        "linear-programme": f"{_HERE}.controllers.exact:LinearProgramme",
         "lqr": f"{_HERE}.controllers.lqr:Lqr",
         "mpc": f"{_HERE}.controllers.mpc:Mpc",
         "olla": f"{_HERE}.controllers.link_loops:Olla",
         "olla-pi": f"{_HERE}.controllers.link_loops:OllaPi",
         "persistence-mpc": f"{_HERE}.controllers.battery_mpc:PersistenceMpc",
         "pid": f"{_HERE}.controllers.pid:Pid",
+        "policy-iteration": f"{_HERE}.controllers.exact:PolicyIteration",
         "price-quantile": f"{_HERE}.controllers.battery_rules:PriceQuantile",
         "self-consumption": f"{_HERE}.controllers.battery_rules:SelfConsumption",
         "steiner": f"{_HERE}.controllers.steiner:Steiner",
+        "value-iteration": f"{_HERE}.controllers.exact:ValueIteration",
     }
 
 
 @hookimpl
 def steadyhand_advisors() -> Offers:
     return {
+        "approximate-dp": f"{_HERE}.advisors.approximate_dp:ApproximateDp",
         "battery-planner": f"{_HERE}.advisors.battery_planner.planner:BatteryPlanner",
         "bayes-la": f"{_HERE}.advisors.bayes_la:BayesLa",
+        "contextual-gp": f"{_HERE}.advisors.contextual_gp:ContextualGp",
         "each": f"{_HERE}.controllers.each:EachAdvisor",
         "excitation": f"{_HERE}.advisors.excitation:Excitation",
         "forecaster": f"{_HERE}.advisors.forecaster:Forecaster",
         "garage-planner": f"{_HERE}.advisors.garage_planner.planner:GaragePlanner",
         "iterative-learning": f"{_HERE}.advisors.ventilator.iterative:IterativeLearning",
+        "linucb": f"{_HERE}.advisors.linucb:LinUcb",
         "lookahead": f"{_HERE}.advisors.lookahead:Lookahead",
         "lung-identifier": f"{_HERE}.advisors.ventilator.identifying:Identifying",
         "onnx": f"{_HERE}.advisors.onnx:Onnx",
+        "q-learning": f"{_HERE}.advisors.q_learning:QLearning",
+        "reward-model": f"{_HERE}.advisors.reward_model:RewardModel",
+        "tree-search": f"{_HERE}.advisors.tree_search:TreeSearch",
         "turncoat": f"{_HERE}.advisors.turncoat:Turncoat",
+        "ucb": f"{_HERE}.advisors.ucb:Ucb",
     }
 
 
@@ -107,6 +119,7 @@ def steadyhand_templates() -> Offers:
         "building": f"{_HERE}:templates/building.toml",
         "cogeneration": f"{_HERE}:templates/cogeneration.toml",
         "datacenter": f"{_HERE}:templates/datacenter.toml",
+        "finite": f"{_HERE}:templates/finite.toml",
         "garage": f"{_HERE}:templates/garage.toml",
         "garage-battery": f"{_HERE}:templates/garage-battery.toml",
         "linear": f"{_HERE}:templates/linear.toml",
@@ -120,6 +133,7 @@ def steadyhand_templates() -> Offers:
 @hookimpl
 def steadyhand_commands() -> Offers:
     return {
+        "choose": f"{_HERE}.studies.choose.command:choose",
         "compare": f"{_HERE}.studies.compare.command:compare",
         "demo": f"{_HERE}.studies.demo:demo",
         "export": f"{_HERE}.studies.replays:export",

@@ -12,6 +12,7 @@ def steadyhand_simulators() -> Offers:
         "building": f"{_HERE}.building:BuildingSimulator",
         "cogeneration": f"{_HERE}.dispatched:CogenerationSimulator",
         "datacenter": f"{_HERE}.dispatched:DatacenterSimulator",
+        "finite": f"{_HERE}.finite:FiniteSimulator",
         "garage": f"{_HERE}.garage.simulator:GarageSimulator",
         "garage-battery": f"{_HERE}.garage_battery:GarageBatterySimulator",
         "linear": f"{_HERE}.linear:LinearSimulator",

@@ -191,6 +191,8 @@ class Budget(Combiner):
     def _nearest_admitted(self, observation: Observation, wish: Action) -> Action:
         """Bisect from recovery towards the wish. Only points that were verified count."""
         best = recovery = self._account.recovery(observation)
+        if self._plant.action.field.levels:  # what lies between two choices is no compromise
+            return recovery
         low, high = 0.0, 1.0
         for _ in range(_BISECTIONS):
             share = (low + high) / 2

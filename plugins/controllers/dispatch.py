@@ -1,8 +1,7 @@
-"""Trusted rules for provisioning and cogeneration. None looks past this tick."""
+"""The trusted rule for provisioning. It does not look past this tick."""
 
 import numpy as np
 
-from steadyhand.plugins.plants.plannable import Course
 from steadyhand.plugins.plants.provisioning import Provisioning
 from steadyhand.runtime.contracts import Plant
 from steadyhand.runtime.policies import suited
@@ -17,14 +16,3 @@ class FollowDemand:
 
     def propose(self, observation: Observation) -> Action:
         return np.array([observation["demand"], 0.0][: self._size])
-
-
-class Greedy:
-    """Takes the action that makes this tick cheapest."""
-
-    def __init__(self, plant: Plant) -> None:
-        self._course = Course(plant, 1)
-
-    def propose(self, observation: Observation) -> Action:
-        action: Action = self._course.best([observation])[0][0]
-        return action

@@ -1,6 +1,7 @@
 """What small plants share: readings that are observed as they are, and an action in a box."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +18,17 @@ from steadyhand.runtime.spaces import (
 )
 
 _STALE = Field("stale", "", "1 if a reading is missing, and only predicted.")
+
+
+class Dynamics(Protocol):
+    """A model that a planner can run. It is given only feasible actions."""
+
+    def expected_cost(self, observation: Observation, action: Action) -> float: ...
+
+    def sample(
+        self, observation: Observation, action: Action, rng: np.random.Generator
+    ) -> tuple[float, Observation]:
+        """Return the cost of one tick, and the observation after it."""
 
 
 class VectorPlant(Plant):
@@ -45,6 +57,10 @@ class VectorPlant(Plant):
     def cost(self, transition: Transition) -> float:
         """Return what one tick cost."""
         raise NotImplementedError
+
+    def dynamics(self) -> Dynamics | None:
+        """Return the model for planners, if there is one."""
+        return _Predicted(self)
 
     def estimate(
         self, previous: Observation | None, readings: Readings, applied: Action
@@ -90,6 +106,25 @@ class VectorPlant(Plant):
         """Return an observation of `state` alone, for trying a controller."""
         blank = Observation(self.observation, np.zeros(self.observation.size), tick, 0.0)
         return self.placed(blank, np.broadcast_to(state, self.state_size))
+
+
+class _Predicted(Dynamics):
+    """Nothing disturbs the state, and the world stays as it is now."""
+
+    def __init__(self, plant: VectorPlant) -> None:
+        self._plant = plant
+
+    def expected_cost(self, observation: Observation, action: Action) -> float:
+        return self.sample(observation, action)[0]
+
+    def sample(
+        self, observation: Observation, action: Action, rng: np.random.Generator | None = None
+    ) -> tuple[float, Observation]:
+        plant = self._plant
+        vector = plant.placed(observation, plant.predict(observation, action)).vector
+        time = observation.time + plant.context.period_s
+        after = Observation(observation.layout, vector, observation.tick + 1, time)
+        return plant.cost(Transition(observation, action, after)), after
 
 
 class _CostTally(Tally):

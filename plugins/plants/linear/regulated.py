@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from steadyhand.plugins.plants.linear.model import Model
-from steadyhand.plugins.plants.vector import VectorPlant
+from steadyhand.plugins.plants.vector import Dynamics, VectorPlant
 from steadyhand.runtime.contracts import Plant, Transition
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import Number, Section
@@ -53,6 +53,9 @@ class Regulated(VectorPlant):
 
     def cost(self, transition: Transition) -> float:
         return self.model.cost(transition.before["state"], transition.applied)
+
+    def dynamics(self) -> Dynamics | None:
+        return super().dynamics() if self.sensor is None else None
 
     def is_step(self, transition: Transition) -> bool:
         """Whether the transition is one measured step of the dynamics, and so fit to learn from."""

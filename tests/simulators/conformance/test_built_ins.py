@@ -66,6 +66,10 @@ class TestAdvisors(Brief, conformance.AdvisorTests):
         if name == "onnx":
             model = linear_model(folder / "model.onnx", [[-0.4], [-1.2], [0]])
             return steadyhand.load(folder / "linear", advisors=[str(model)])
+        if name == "reward-model":
+            (folder / "log.csv").write_text("state,action,cost\n" + "new,fast,1\n" * 5)
+            table = {"use": name, "log": str(folder / "log.csv")}
+            return steadyhand.load(folder / "finite", {"advisors.learner": table})
         return home_of(folder, "advisor", name)
 
 
