@@ -2,9 +2,11 @@
 
 import csv
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Literal, TextIO, TypeAlias
+
+import numpy as np
 
 from steadyhand.runtime.recording.reader import Recording
 from steadyhand.runtime.recording.runs import Run
@@ -15,22 +17,16 @@ Row: TypeAlias = dict[str, object]
 
 _FIRST = ("run", "tick", "time", "mode", "reason", "hold", "cost", "limit_violations")
 _LAST = ("lateness_us", "tick_us", "alarms")
-_ACTIONS = ("trusted", "action", "applied")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def export(path: str | os.PathLike[str], file: TextIO, sheet: Sheet = "ticks") -> int:
     """Write one row for each tick, minute or event to `file`, and return how many."""
     with Recording(path) as recording:
-        if sheet == "ticks":
-            titles = (title for run in recording.runs for title in _tick_titles(run))
-            rows = _ticks(recording)
-        else:
-            table = _minutes if sheet == "minutes" else _events
-            titles, rows = (title for row in table(recording) for title in row), table(recording)
-        # What a running loop adds meanwhile may have columns that the header lacks.
-        writer = csv.DictWriter(file, dict.fromkeys(titles), extrasaction="ignore")
-        writer.writeheader()
+        table = _minutes if sheet == "minutes" else _events
+        rows = _ticks(recording) if sheet == "ticks" else _table(recording, table)
+        writer = csv.writer(file)
+        writer.writerow(next(rows))
         count = 0
         for row in rows:
             writer.writerow(row)
@@ -38,40 +34,57 @@ def export(path: str | os.PathLike[str], file: TextIO, sheet: Sheet = "ticks") -
     return count
 
 
-def _tick_titles(run: Run) -> list[str]:
-    budget = (run.summary or {}).get("budget") or ()
-    advisors = [f"advice.{name}" for name in run.site["document"].get("advisors", ())]
-    vectors = (*_ACTIONS, *advisors, "readings", "observation")
-    values = [title for vector in vectors for title in _titles(run, vector)]
-    return [*_FIRST, *(f"budget.{name}" for name in budget), *_LAST, *values]
+def _table(
+    recording: Recording, rows: Callable[[Recording], Iterator[Row]]
+) -> Iterator[Iterable[object]]:
+    """What a running loop adds meanwhile may have columns that the header lacks."""
+    yield (titles := dict.fromkeys(title for row in rows(recording) for title in row))
+    yield from (map(row.get, titles) for row in rows(recording))
+
+
+def _ticks(recording: Recording) -> Iterator[Iterable[object]]:
+    runs = recording.runs
+    budget = dict.fromkeys(name for run in runs for name in (run.summary or {}).get("budget") or ())
+    titles = dict.fromkeys(t for run in runs for name in _vectors(run) for t in _titles(run, name))
+    yield *_FIRST, *(f"budget.{name}" for name in budget), *_LAST, *titles
+    columns = {title: column for column, title in enumerate(titles)}
+    for run in runs:
+        for frame, cells in _numbers(run, recording.frames(run), columns):
+            tick, figures = frame.tick, map((frame.budget or {}).get, budget)
+            yield [
+                *(run.id, tick.index, _moment(tick.time), frame.mode, inert(frame.reason)),
+                *(frame.hold, frame.cost, frame.limit_violations, *figures),
+                *(tick.lateness_ns / 1000, frame.work_ns / 1000, _listed(frame.alarms), *cells),
+            ]
+
+
+def _numbers(
+    run: Run, frames: Iterable[Frame], columns: Mapping[str, int]
+) -> Iterator[tuple[Frame, list[str]]]:
+    """Yield each frame with its vectors as text. Few values change, and only those are spelt."""
+    places = [columns[title] for name in _vectors(run) for title in _titles(run, name)]
+    cells, last = [""] * len(columns), np.full(len(places), np.nan)
+    unadvised = np.full(len(run.labels("action")), np.nan)
+    advisors = list(run.site["document"].get("advisors", ()))
+    for frame in frames:
+        advice = {each.advisor: each.action for each in frame.advice}
+        advised = [advice.get(name, unadvised) for name in advisors]
+        seen = frame.readings.vector, frame.observation.vector
+        values = np.concatenate([frame.trusted, frame.action, frame.applied, *advised, *seen])
+        changed = (values.view(np.int64) != last.view(np.int64)).nonzero()[0]
+        for index, value in zip(changed.tolist(), values[changed].tolist(), strict=True):
+            cells[places[index]] = repr(value) if value == value else ""
+        last = values
+        yield frame, cells
+
+
+def _vectors(run: Run) -> list[str]:
+    advice = [f"advice.{name}" for name in run.site["document"].get("advisors", ())]
+    return ["trusted", "action", "applied", *advice, "readings", "observation"]
 
 
 def _titles(run: Run, vector: str) -> list[str]:
     return [f"{vector}.{label}" for label in run.labels(vector)]
-
-
-def _ticks(recording: Recording) -> Iterator[Row]:
-    for run in recording.runs:
-        titles: dict[str, list[str]] = {}
-        for frame in recording.frames(run):
-            row = _scalars(run, frame)
-            vectors = {name: getattr(frame, name) for name in _ACTIONS}
-            vectors |= {f"advice.{each.advisor}": each.action for each in frame.advice}
-            vectors |= {"readings": frame.readings.vector, "observation": frame.observation.vector}
-            for name, vector in vectors.items():
-                if name not in titles:
-                    titles[name] = _titles(run, name)
-                pairs = zip(titles[name], vector.tolist(), strict=True)
-                row |= {title: value for title, value in pairs if value == value}
-            yield row
-
-
-def _scalars(run: Run, frame: Frame) -> Row:
-    tick, alarms = frame.tick, _listed(frame.alarms)
-    first = (run.id, tick.index, _moment(tick.time), frame.mode, inert(frame.reason), frame.hold)
-    row: Row = dict(zip(_FIRST, (*first, frame.cost, frame.limit_violations), strict=True))
-    row |= zip(_LAST, (tick.lateness_ns / 1000, frame.work_ns / 1000, alarms), strict=True)
-    return row | _spread("budget", frame.budget)
 
 
 def _minutes(recording: Recording) -> Iterator[Row]:
