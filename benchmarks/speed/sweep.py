@@ -69,7 +69,10 @@ def usages(templates, commands):
 
 
 def measure(quick):
-    found = list(usages(["linear"] if quick else registry.names("template"), JOBS))
+    return worst(list(usages(["linear"] if quick else registry.names("template"), JOBS)))
+
+
+def worst(found):
     for command in JOBS:
         if not (rows := [(row[0], *row[2:]) for row in found if row[1] == command]):
             continue
