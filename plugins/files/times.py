@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -35,10 +34,10 @@ def parse_time(cell: str, *, day_first: bool) -> datetime:
     """Return the time, with a zone only if the text gives one, or raise ValueError."""
     if unix := _UNIX.fullmatch(cell):
         return datetime.fromtimestamp(float(f"{unix[1]}.{(unix[2] or '').lstrip('.')}"), UTC)
-    moment = None
-    with suppress(ValueError):
+    try:
         moment = datetime.fromisoformat(cell)
-    moment = moment or _parse_loosely(" ".join(cell.lower().split()), day_first)
+    except ValueError:
+        moment = _parse_loosely(" ".join(cell.lower().split()), day_first)
     if not 1970 <= moment.year < 2200:
         raise ValueError(cell)
     return moment

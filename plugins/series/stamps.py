@@ -25,14 +25,15 @@ _CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?( - .*)?", re.IGNORECAS
 def start_of(cell: str, year: int | None) -> str:
     """Return the start of a span such as ENTSO-E's, in a spelling that `parse_time` reads."""
     cell = cell.replace("\N{EN DASH}", "-").partition(" - ")[0].strip()
-    if named := _NAMED_OFFSET.search(cell):
+    if cell.endswith(("C", "T", ")")) and (named := _NAMED_OFFSET.search(cell)):
         cell = f"{cell[: named.start()]}+{_OFFSET_H[named[1]]:02}:00"
     return _YEARLESS.sub(rf"\1, {year}", cell) if year else cell
 
 
 def end_of(cell: str, year: int | None) -> str:
     """Likewise return the end of a span, or nothing if the cell is none."""
-    return start_of(cell.replace("\N{EN DASH}", "-").partition(" - ")[2], year)
+    end = cell.replace("\N{EN DASH}", "-").partition(" - ")[2]
+    return end and start_of(end, year)
 
 
 def is_time(cell: str) -> bool:
