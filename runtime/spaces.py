@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -64,10 +65,14 @@ class Layout:
 
     def positions(self, part: str) -> dict[str, int]:
         """Return the index of each value that belongs to `part`, by field name."""
+        return {name: indices[part] for name, indices in self._indices.items() if part in indices}
+
+    @cached_property
+    def _indices(self) -> dict[str, dict[str, int]]:
         return {
-            field.name: where.start + field.parts.index(part)
+            field.name: {part: index for index, part in enumerate(field.parts, where.start)}
             for field, where in zip(self.fields, self.where.values(), strict=True)
-            if isinstance(where, slice) and part in field.parts
+            if isinstance(where, slice)
         }
 
     def locate(self, name: str) -> slice:

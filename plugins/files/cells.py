@@ -41,13 +41,19 @@ class Columns:
         titles: Mapping[str, str],
         places: Sequence[str],
         separator: str = ",",
+        unread: Sequence[str] = (),
     ) -> None:
+        self.unread = unread
+        """The titles of the file's other columns."""
         self._path = path
         self._cells = cells
         self._titles = titles
         self._places = places
         self._separator = separator
         self._complaints: list[tuple[int, str | None, str]] = []
+
+    def has(self, name: str) -> bool:
+        return name in self._titles
 
     def texts(self, name: str) -> Sequence[str]:
         for row, cell in enumerate(self._cells[name]):

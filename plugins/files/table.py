@@ -37,7 +37,8 @@ class Sheet:
         """Return cells to read by name. `found` tells which title each name stands under."""
         titles = {name: self.header[at].strip() for name, at in found.items()}
         places = [f"{self.row_name} {line}" for line in self.rows]
-        columns = Columns(self.path, cells, titles, places, self.separator)
+        unread = [t for at, t in enumerate(self.header) if t.strip() and at not in found.values()]
+        columns = Columns(self.path, cells, titles, places, self.separator, unread)
         for index, row in enumerate(self.rows.values()):
             if "".join(row[len(self.header) :]).strip():
                 message = f"has more cells than the header. Quote any {self.separator!r}"

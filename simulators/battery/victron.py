@@ -8,11 +8,14 @@ from steadyhand.hal.modbus.link import Table
 from steadyhand.hal.storage import CHARGE, GRID, POWER
 from steadyhand.hal.victron.driver import VictronSettings
 from steadyhand.hal.victron.system import EXTERNAL_CONTROL, GRIDS, LOADS, PV, SYSTEM
+from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import validate
 from steadyhand.runtime.site import Site
 from steadyhand.simulators.modbus.server import NO_REGISTER, Emulated
 from steadyhand.simulators.modbus.wire import ModbusWire
 from steadyhand.simulators.modbus.world import Part
+
+_MOST_STAND_INS = 250  # each takes three of the 1,024 files that a process usually may open
 
 
 class EmulatedGx(Emulated):
@@ -80,5 +83,11 @@ class VictronWire(ModbusWire):
 
     @staticmethod
     def stand_ins(site: Site) -> Mapping[str, VictronSettings]:
-        (name,) = site.plant.action.field.parts
-        return {name: validate(VictronSettings, {"at": "tcp://127.0.0.1"}, site.path.parent)}
+        names = site.plant.action.field.parts
+        if len(names) > _MOST_STAND_INS:
+            message = f"at most {_MOST_STAND_INS} batteries are emulated. Give fewer nodes."
+            raise InputError(Problem("plant.nodes", message, str(site.path)))
+        return {
+            name: validate(VictronSettings, {"at": f"tcp://127.0.0.1:{port}"}, site.path.parent)
+            for port, name in enumerate(names, start=502)
+        }

@@ -11,8 +11,8 @@ Share = Annotated[float, Field(strict=True, ge=0, le=1)]
 Efficiency = Annotated[float, Field(strict=True, ge=0.5, le=1)]
 
 
-class StoreSettings(Section):
-    """The battery itself, wherever it stands."""
+class PackSettings(Section):
+    """The cells and their inverter."""
 
     capacity_kwh: Positive = Field(le=1e7, description="What it stores between 0% and 100%.")
     max_charge_kw: Positive = Field(le=1e7, description="The most that it may take, as AC.")
@@ -24,12 +24,31 @@ class StoreSettings(Section):
         description="Kept clear of those two, for error in the readings and efficiencies. None is "
         "kept at 0 and 1, where the battery stops by itself.",
     )
-    charge_resolution: Share = Field(
-        0.01, le=0.2, description="The step in which it reports its state of charge."
-    )
     charge_efficiency: Efficiency = Field(0.95, description="Stored energy over AC energy taken.")
     discharge_efficiency: Efficiency = Field(
         0.95, description="AC energy given over stored energy."
+    )
+
+    @property
+    def charge_range(self) -> tuple[float, float]:
+        """The shares that the battery is steered between."""
+        return (
+            self.min_charge + self.charge_margin * (self.min_charge > 0),
+            self.max_charge - self.charge_margin * (self.max_charge < 1),
+        )
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.charge_range[0] >= self.charge_range[1]:
+            raise ValueError("min_charge, max_charge and charge_margin leave no room. Widen them.")
+        return self
+
+
+class StoreSettings(PackSettings):
+    """A battery that trades, wherever it stands."""
+
+    charge_resolution: Share = Field(
+        0.01, le=0.2, description="The step in which it reports its state of charge."
     )
     wear_per_kwh: NonNegative = Field(0.01, description="The cost of storing or releasing a kWh.")
     price_limits: tuple[Number, Number] | None = Field(
@@ -47,18 +66,8 @@ class StoreSettings(Section):
         900.0, ge=60, le=3600, description="The step of plans and prices, if the period is shorter."
     )
 
-    @property
-    def charge_range(self) -> tuple[float, float]:
-        """The shares that the battery is steered between."""
-        return (
-            self.min_charge + self.charge_margin * (self.min_charge > 0),
-            self.max_charge - self.charge_margin * (self.max_charge < 1),
-        )
-
     @model_validator(mode="after")
-    def _has_room(self) -> Self:
-        if self.charge_range[0] >= self.charge_range[1]:
-            raise ValueError("min_charge, max_charge and charge_margin leave no room. Widen them.")
+    def _has_prices_in_order(self) -> Self:
         if self.price_limits and self.price_limits[0] > self.price_limits[1]:
             raise ValueError("price_limits has the highest price first. Swap them.")
         return self

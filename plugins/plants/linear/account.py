@@ -1,4 +1,4 @@
-"""The linear plant's side of the budget. With e = x − x̄ the gap to the shadow:
+"""The budget's account of a linear plant or a network. With e = x − x̄ the gap to the shadow:
 
     κ = ū − K·e        Φ = (1 + 1/λ)·eᵀPe
 
@@ -9,10 +9,10 @@ A and B are exact, no tick is skipped, and recovery stays within the input limit
 
 import logging
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
-from steadyhand.plugins.plants.linear.model import Model
 from steadyhand.runtime.accounts import Account, Entry, Exposure, Statement, Terms, Trial
 from steadyhand.runtime.contracts import Plant, Policy, Transition
 from steadyhand.runtime.problems import InputError, Problem
@@ -21,6 +21,27 @@ from steadyhand.runtime.spaces import Action, Observation, Vector
 log = logging.getLogger(__name__)
 
 _HOPELESS_STAKES = 100  # a trial this far from the shadow starts again, before it overflows
+_PROVED = (
+    "The bound is proved, for exact matrices a and b, no skipped tick, and input limits that "
+    "recovery does not reach."
+)
+
+
+class Regulator(Protocol):
+    """A linear system with a quadratic cost and its optimal feedback, however they are held."""
+
+    @property
+    def state_size(self) -> int: ...
+
+    def step(self, state: Vector, action: Action) -> Vector: ...
+
+    def cost(self, state: Vector, action: Action) -> float: ...
+
+    def feedback(self, state: Vector) -> Action:
+        """Return −K·x."""
+
+    def value(self, state: Vector) -> float:
+        """Return xᵀPx."""
 
 
 class LinearAccount(Account):
@@ -30,17 +51,20 @@ class LinearAccount(Account):
     _shadow_action: Action
     _shadow_cost: float
 
-    def __init__(self, plant: Plant, model: Model, controller: Policy, terms: Terms) -> None:
+    def __init__(
+        self, plant: Plant, model: Regulator, controller: Policy, terms: Terms, proof: str = _PROVED
+    ) -> None:
         if not terms.allowance:
-            message = "the linear plant's reserve is infinite at 0. Give a positive allowance."
+            message = "this plant's reserve is infinite at 0. Give a positive allowance."
             raise InputError(Problem("allowance", message))
         self.model = model
         self.stake = terms.stake
         self._plant = plant
         self._controller = controller
-        self._reserve_matrix = (1 + 1 / terms.allowance) * model.cost_to_go
+        self._proof = proof
+        self._inflation = 1 + 1 / terms.allowance
         self._saturated = False
-        self.gap: Vector = np.zeros(len(model.a))
+        self.gap: Vector = np.zeros(model.state_size)
         self.settled_cost, self.settled_action = 0.0, plant.safe(None)
         """The shadow's, in the tick before this one."""
 
@@ -66,7 +90,9 @@ class LinearAccount(Account):
         return True
 
     def recovery(self, observation: Observation) -> Action:
-        limited = self._plant.project(observation, self._shadow_action - self.model.gain @ self.gap)
+        limited = self._plant.project(
+            observation, self._shadow_action + self.model.feedback(self.gap)
+        )
         if limited.reason and not self._saturated:
             log.warning("budget: recovery met %s, so the promise may not hold.", limited.reason)
         self._saturated = limited.reason is not None
@@ -81,13 +107,10 @@ class LinearAccount(Account):
         return LinearTrial(self, observation)
 
     def describe(self) -> Sequence[str]:
-        return [
-            "The bound is proved, for exact matrices a and b, no skipped tick, and input limits "
-            "that recovery does not reach."
-        ]
+        return [self._proof]
 
     def reserve(self, gap: Vector) -> float:
-        return float(self._reserve_matrix.dot(gap).dot(gap))
+        return self._inflation * self.model.value(gap)
 
     def gap_after(self, gap: Vector, input_gap: Action, ticks: int) -> Vector:
         """Inputs are held through skipped ticks."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from steadyhand.plugins.plants.linear.riccati import gain_for
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, Vector
 
@@ -33,7 +34,7 @@ class Model:
             cost_to_go = solve_discrete_are(a, b, q, r)
         except ValueError:
             raise InputError(_UNSTABLE) from None
-        return cls(a, b, q, r, cost_to_go, _gain(a, b, r, cost_to_go))
+        return cls(a, b, q, r, cost_to_go, gain_for(a, b, r, cost_to_go))
 
     @classmethod
     def cycle(
@@ -44,7 +45,7 @@ class Model:
         for _ in range(_MOST_RICCATI_STEPS // len(ticks)):
             models, last = [], cost_to_go
             for a, b in reversed(ticks):
-                gain = _gain(a, b, r, cost_to_go)
+                gain = gain_for(a, b, r, cost_to_go)
                 cost_to_go = q + gain.T @ r @ gain + (a - b @ gain).T @ cost_to_go @ (a - b @ gain)
                 if not np.abs(cost_to_go).max() < 1e100:
                     raise InputError(_UNSTABLE)
@@ -52,6 +53,10 @@ class Model:
             if np.abs(cost_to_go - last).max() <= 1e-10 * np.abs(last).max():
                 return tuple(reversed(models))
         raise InputError(_UNSTABLE)
+
+    @property
+    def state_size(self) -> int:
+        return len(self.a)
 
     @property
     def closed_loop(self) -> Vector:
@@ -70,6 +75,12 @@ class Model:
     def cost(self, state: Vector, action: Action) -> float:
         return float(self.q.dot(state).dot(state) + self.r.dot(action).dot(action))
 
+    def feedback(self, state: Vector) -> Action:
+        return -self.gain.dot(state)  # type: ignore[no-any-return]
+
+    def value(self, state: Vector) -> float:
+        return float(self.cost_to_go.dot(state).dot(state))
+
 
 def root(matrix: Vector) -> Vector:
     """Return the symmetric square root of a positive semi-definite matrix."""
@@ -79,7 +90,3 @@ def root(matrix: Vector) -> Vector:
 
 def spectral_radius(matrix: Vector) -> float:
     return float(np.abs(np.linalg.eigvals(matrix)).max())
-
-
-def _gain(a: Vector, b: Vector, r: Vector, cost_to_go: Vector) -> Vector:
-    return np.linalg.solve(r + b.T @ cost_to_go @ b, b.T @ cost_to_go @ a).astype(float)

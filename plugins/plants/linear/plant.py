@@ -10,6 +10,7 @@ import numpy as np
 import pydantic
 
 from steadyhand.plugins.plants.linear.account import LinearAccount
+from steadyhand.plugins.plants.linear.matrices import check_costs, check_inputs, matrices_of
 from steadyhand.plugins.plants.linear.model import Model
 from steadyhand.plugins.plants.linear.regulated import Episode, Matrix, Regulated, Row
 from steadyhand.runtime.accounts import Account, Terms
@@ -122,16 +123,8 @@ def _checked_matrices(settings: Linear.Settings) -> dict[str, Vector]:
     for number, phase in enumerate(settings.phases):
         given[f"phases.{number}.a"] = (phase.a or settings.a, states, states)
         given[f"phases.{number}.b"] = (phase.b or settings.b, states, inputs)
-    matrices = {}
-    for name, (rows, height, width) in given.items():
-        if rows and (len(rows) != height or any(len(row) != width for row in rows)):
-            problems.add(name, f"give {height} rows of {width} numbers, to match a and b.")
-        else:
-            matrices[name] = np.array(rows, dtype=float) if rows else np.eye(height)
-    for name, least, kind in (("q", -1e-12, "semi-definite"), ("r", 1e-12, "definite")):
-        cost = matrices.get(name, np.eye(1))
-        if not np.allclose(cost, cost.T) or np.linalg.eigvalsh(cost)[0] < least:
-            problems.add(name, f"give a symmetric, positive {kind} matrix.")
+    matrices = matrices_of(given, problems)
+    check_costs(matrices, problems)
     _check_lengths(settings, problems)
     problems.raise_any()
     return matrices
@@ -139,11 +132,7 @@ def _checked_matrices(settings: Linear.Settings) -> dict[str, Vector]:
 
 def _check_lengths(settings: Linear.Settings, problems: Problems) -> None:
     states, inputs = len(settings.a), len(settings.b[0])
-    for name in ("input_low", "input_high"):
-        if len(getattr(settings, name)) != inputs:
-            problems.add(name, f"give {inputs} numbers, one for each column of b.")
-    if any(low > high for low, high in zip(settings.input_low, settings.input_high, strict=False)):
-        problems.add("input_low", "is above input_high. Swap them.")
+    check_inputs(settings.input_low, settings.input_high, inputs, problems)
     cycle = sum(phase.ticks for phase in settings.phases)
     if cycle > _LONGEST_CYCLE:
         problems.add("phases", f"they last {cycle} ticks. Keep to {_LONGEST_CYCLE} in all.")

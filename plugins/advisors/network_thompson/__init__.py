@@ -1,0 +1,3 @@
+"""Thompson sampling of a network's dynamics."""
+
+__all__: list[str] = []
