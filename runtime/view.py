@@ -6,7 +6,7 @@ A view is never consulted in a tick, so it may take its time.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from steadyhand.runtime.spaces import Observation, Readings, Vector
+from steadyhand.runtime.spaces import Field, Observation, Readings, Vector
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,8 @@ class View:
 
     shown: Mapping[str, str] | None = None
     """A label for each field that is worth showing, of the observation or else the readings."""
+    derived: Sequence[Field] = ()
+    """Further fields that may be shown, which `value` works out: the mean of a fleet, say."""
     adds_up: bool = False
     """Whether the sum of the action over its parts means something, as it does for currents."""
     compared: tuple[str, ...] = ()

@@ -19,6 +19,7 @@ from steadyhand.runtime.summary import Summary
 log = logging.getLogger(__name__)
 
 _PACE_S = 5.0
+_MOST_TOLD = 200  # parts in one line
 
 
 def print_json(figures: Mapping[str, Any]) -> None:
@@ -50,12 +51,13 @@ class Commentary:
     def __call__(self, record: Record) -> None:
         if record.tick.elapsed_s >= self._next_s and record.action.tobytes() != self._told:
             self._told, self._next_s = record.action.tobytes(), record.tick.elapsed_s + _PACE_S
-            field, values = self._field, record.action.tolist()
+            field, values = self._field, record.action[:_MOST_TOLD].tolist()
             parts = (
                 f"{part} {value:g}"
-                for part, value in zip(field.parts or ("",), values, strict=True)
+                for part, value in zip(field.parts or ("",), values, strict=False)
             )
-            log.info("Would send %s: %s.", field.name, ", ".join(parts).strip())
+            more = ", and more" * (record.action.size > _MOST_TOLD)
+            log.info("Would send %s: %s%s.", field.name, ", ".join(parts).strip(), more)
         if self._then:
             self._then(record)
 

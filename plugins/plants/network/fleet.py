@@ -147,10 +147,23 @@ class Fleet(Nodes):
 
 class _FleetView(View):
     adds_up = True
+    derived = (
+        Field("mean_pct", "%", "The mean charge of the batteries that answer."),
+        Field("spread_pct", "%", "The standard deviation of their charge."),
+    )
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
         self.shown = {"battery_pct": "Charge", "battery_kw": "Power"}
+        self.shown |= {"mean_pct": "Mean charge", "spread_pct": "Spread of charge"}
+
+    def value(self, name: str, readings: Readings, observation: Observation) -> Vector | float:
+        if name in readings.layout.where:
+            return super().value(name, readings, observation)
+        percent = readings["battery_pct"][observation["silent"] == 0]
+        if not percent.size:
+            return np.nan
+        return float(percent.mean() if name == "mean_pct" else percent.std())
 
     def loads(self, readings: Readings, observation: Observation) -> Sequence[Load]:
         fleet = self._fleet

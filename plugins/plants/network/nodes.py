@@ -59,11 +59,13 @@ class Nodes:
 
 
 class _NodesView(View):
+    derived = (Field("rms", "", "The root mean square of all states."),)
+
     def __init__(self) -> None:
-        self.shown = {"state": "State"}
+        self.shown = {"state": "State", "rms": "RMS of the states"}
 
     def value(self, name: str, readings: Readings, observation: Observation) -> Vector | float:
-        return readings.vector
+        return readings.vector if name == "state" else float(np.mean(observation["state"] ** 2) ** 0.5)
 
 
 def within(wish: Limited, low: Vector | float, high: Vector | float, reason: str) -> Limited:

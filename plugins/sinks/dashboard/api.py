@@ -84,6 +84,7 @@ class Api:
             "period_s": context.period_s,
             "advisors": self._link.advisors,
             "spans_s": self._dashboard.history.spans_s,
+            "plotted": self._dashboard.history.parts,
         }
         return reply(site | self._dashboard.exhibit.layout())
 
@@ -92,10 +93,12 @@ class Api:
 
     async def _history(self, request: Request) -> Response:
         self._started()
-        history, parts = self._dashboard.history, self._dashboard.exhibit.commanded
+        history, parts = self._dashboard.history, self._dashboard.history.parts
         span, part = request.query_params.get("span", "0"), request.query_params.get("part")
         if span not in map(str, range(len(history.spans_s))):
             raise HTTPException(400, f"span: give a number from 0 to {len(history.spans_s) - 1}.")
+        if part in self._dashboard.exhibit.commanded[len(parts) :]:
+            raise HTTPException(400, f"part: only the first {len(parts)} have a history.")
         if part and part not in parts:
             raise HTTPException(400, f"part: there is no such part. {suggest(part[:60], parts)}")
         return reply(history.charts(int(span), parts.index(part) if part else None))

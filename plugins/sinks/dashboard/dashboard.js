@@ -3,6 +3,7 @@
 
 const POLL_MS = 1000;
 const POLLS_PER_PLOT = 2;
+const MOST_ALARMS = 100;
 const MODES = {
   advised: ["Following advice", "good", "The advisor's action is within the limits and the budget."],
   trusted: ["Trusted controller", "", ""],
@@ -48,6 +49,11 @@ function showMode({ mode, reason, hold, tick }) {
   for (const held of ["trusted", "safe"]) byId(`hold-${held}`).hidden = hold === held;
 }
 
+function alarmLines(alarms) {
+  const lines = alarms.slice(0, MOST_ALARMS).map(({ name, text }) => make("p", make("b", name), `: ${text}`));
+  return alarms.length > MOST_ALARMS ? [make("p", `${amount(alarms.length)} alarms, of which these are the first:`), ...lines] : lines;
+}
+
 /** Old figures must never pass for live ones. */
 function showTrouble(message) {
   document.body.classList.toggle("stale", Boolean(message));
@@ -75,7 +81,7 @@ class Dashboard {
     byId("site").textContent = site.name;
     byId("about").textContent = `Steadyhand · a tick every ${duration(site.period_s)}`;
     byId("panels").replaceChildren(...this.panels.map(({ element }) => element));
-    const { parts, adds_up } = site.action;
+    const [parts, { adds_up }] = [site.plotted, site.action];
     this.offer("plotted", [...(adds_up ? [new Option("All together", "")] : []), ...parts.map((name) => new Option(name, name))]);
     this.offer("span", site.spans_s.map((seconds, index) => new Option(`Last ${duration(seconds)}`, index)));
     byId("plotted").hidden = parts.length < 2;
@@ -98,7 +104,7 @@ class Dashboard {
     showTrouble(state.health === "stalled" ? `The loop has not ticked for ${duration(state.age_s)}. These figures are old.` : "");
     showMode(state);
     byId("alarms").hidden = !state.alarms.length;
-    byId("alarms").replaceChildren(...state.alarms.map(({ name, text }) => make("p", make("b", name), `: ${text}`)));
+    byId("alarms").replaceChildren(...alarmLines(state.alarms));
     byId("tiles").replaceChildren(...tilesOf(state).map(tile));
     byId("values").replaceChildren(...this.site.fields.map((field) => valueRow(field, state.values[field.name])));
     byId("limits").hidden = !state.loads.length;

@@ -15,6 +15,7 @@ from steadyhand.runtime.spaces import Vector
 _POINTS = 600
 _STEPS_S = (0.02, 6.0, 144.0)  # 12 s, an hour and a day; a step is never under one tick
 _MOST_FIELD_CHARTS = 4
+_MOST_PARTS = 200  # each takes 86 kB
 
 
 class Track:
@@ -46,6 +47,8 @@ class History:
     def __init__(self, plant: Plant, exhibit: Exhibit) -> None:
         self._action = plant.action
         self._exhibit = exhibit
+        self.parts = exhibit.commanded[:_MOST_PARTS]
+        """Those that can be plotted alone. The sum is of all."""
         self._fields = exhibit.whole_site[:_MOST_FIELD_CHARTS]
         period_s = plant.context.period_s
         strides = sorted({max(1, round(step_s / period_s)) for step_s in _STEPS_S})
@@ -60,10 +63,11 @@ class History:
         stride = self._tracks[0].ticks_per_point
         self._due = (tick // stride + 1) * stride
         loads = self._exhibit.view.loads(frame.readings, frame.observation)
+        # Wild advice would flatten the other lines.
+        actions = actions_of(frame).clip(self._action.low, self._action.high)
         row = np.concatenate(
             [
-                # Wild advice would flatten the other lines.
-                actions_of(frame).clip(self._action.low, self._action.high).ravel(),
+                np.column_stack([actions[:, : len(self.parts)], actions.sum(axis=1)]).ravel(),
                 *(self._exhibit.values(field, frame) for field in self._fields),
                 [(frame.budget or {}).get("balance", math.nan)],
                 [np.fmax.reduce([math.nan, *(x.value / x.limit for x in loads if x.limit)])],
@@ -77,9 +81,9 @@ class History:
         """Return the charts over one of `spans_s`, with the action of one part or of all."""
         with self._lock:
             times, rows = self._tracks[span].read()
-        end = 3 * self._action.low.size
+        end = 3 * (len(self.parts) + 1)
         actions = rows[:, :end].reshape(len(rows), 3, -1)
-        trusted, advised, applied = (actions.sum(axis=2) if part is None else actions[..., part]).T
+        trusted, advised, applied = actions[..., -1 if part is None else part].T
         *values, balance, load = rows[:, end:].T
         proposals = [series("Trusted", trusted, "trusted"), series("Advised", advised, "advised")]
         charts = [

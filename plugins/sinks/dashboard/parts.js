@@ -2,6 +2,7 @@
 "use strict";
 
 const ACTIONS = { trusted: "Trusted", advised: "Advised", applied: "Applied" };
+const MOST_ROWS = 200;
 
 const statusOf = (part) => part.state ?? (part.alarm ? "alarm" : "ok");
 
@@ -28,33 +29,55 @@ function columnsOf(site, panel) {
   ];
 }
 
-/** One table of parts that share their fields, with a filter for each status. */
+/** One table of parts that share their fields, with a filter for each status. A long one has a search. */
 class Panel {
   constructor(site, panel, open) {
     this.columns = columnsOf(site, panel);
-    this.filter = null;
+    Object.assign(this, { names: panel.parts, open, filter: null, rows: new Map() });
     this.filters = make("div.filters");
-    this.rows = new Map(panel.parts.map((name) => {
-      const cells = this.columns.map(({ kind }) => make(`td.number.${kind}`));
-      const row = make("tr", make("td", make("button", name)), make("td.dot"), ...cells);
-      row.onclick = () => open(name, this.columns);
-      return [name, row];
-    }));
+    this.search = Object.assign(make("input"), {
+      type: "search", placeholder: "Find by name", ariaLabel: "Find by name",
+      hidden: panel.parts.length <= MOST_ROWS, oninput: () => this.show(this.parts),
+    });
+    this.body = make("tbody");
+    this.note = make("p.faint");
     const headings = this.columns.map(({ label, unit, kind, description }) =>
       Object.assign(make(`th.number.${kind}`, label, make("small", unit)), { title: description ?? "" }));
     const head = make("thead", make("tr", make("th", "Name"), make("th", "Status"), ...headings));
-    const table = make("table", head, make("tbody", ...this.rows.values()));
+    const table = make("table", head, this.body);
     const title = panel.commanded ? "Devices" : panel.fields.length ? "Measurements" : "Other devices";
-    this.element = make("section.card", make("header", make("h2", title), this.filters), make("div.scroll", table));
+    this.element = make("section.card", make("header", make("h2", title), this.search, this.filters), make("div.scroll", table), this.note);
+  }
+
+  newRow(name) {
+    const cells = this.columns.map(({ kind }) => make(`td.number.${kind}`));
+    const row = make("tr", make("td", make("button", name)), make("td.dot"), ...cells);
+    return Object.assign(row, { onclick: () => this.open(name, this.columns) });
+  }
+
+  /** Keep the rows if they are the same ones, so that the focus and a click survive. */
+  list(names) {
+    const listed = [...this.rows.keys()];
+    if (names.length === listed.length && names.every((name, index) => name === listed[index])) return;
+    this.rows = new Map(names.map((name) => [name, this.rows.get(name) ?? this.newRow(name)]));
+    this.body.replaceChildren(...this.rows.values());
   }
 
   show(parts) {
+    this.parts = parts;
     const counts = new Map();
-    for (const [name, row] of this.rows) {
+    const sought = this.search.value.trim().toLowerCase();
+    const matching = this.names.filter((name) => {
       const part = parts.get(name);
       const tags = new Set([statusOf(part), ...(part.alarm ? ["alarm"] : [])]);
       for (const tag of tags) counts.set(tag, (counts.get(tag) ?? 0) + 1);
-      row.hidden = this.filter !== null && !tags.has(this.filter);
+      return (this.filter === null || tags.has(this.filter)) && name.toLowerCase().includes(sought);
+    });
+    this.list(matching.slice(0, MOST_ROWS));
+    this.note.hidden = matching.length <= MOST_ROWS;
+    setText(this.note, `The first ${MOST_ROWS} of ${amount(matching.length)}.`);
+    for (const [name, row] of this.rows) {
+      const part = parts.get(name);
       row.className = part.applied === 0 ? "idle" : "";
       row.cells[1].className = `dot ${part.alarm ? "bad" : "good"}`;
       row.cells[1].title = part.alarm ?? "No alarm";
@@ -62,11 +85,11 @@ class Panel {
       this.columns.forEach(({ read }, index) => setText(row.cells[index + 2], amount(read(part))));
     }
     if (this.filter !== null && !counts.has(this.filter)) counts.set(this.filter, 0);
-    this.showFilters([[null, this.rows.size], ...[...counts].sort()], parts);
+    this.showFilters([[null, this.names.length], ...[...counts].sort()], parts);
   }
 
   showFilters(counts, parts) {
-    this.filters.hidden = this.rows.size <= 8;
+    this.filters.hidden = this.names.length <= 8;
     while (this.filters.children.length > counts.length) this.filters.lastChild.remove();
     counts.forEach(([tag, count], index) => {
       const button = this.filters.children[index] ?? this.filters.appendChild(make("button"));
