@@ -19,7 +19,9 @@ class Exhibit:
         self._action = plant.action.field
         self._inputs = plant.inputs()
         self._readings = {field.name: field for field in plant.readings.fields}
-        known = self._readings | {f.name: f for f in (*plant.observation.fields, *self.view.derived)}
+        known = self._readings | {
+            f.name: f for f in (*plant.observation.fields, *self.view.derived)
+        }
         self.labels = self.view.shown or {name: name for name in plant.observation.where}
         self.fields = [known[name] for name in self.labels]
         self.whole_site = [field for field in self.fields if not field.parts]

@@ -65,7 +65,9 @@ class _NodesView(View):
         self.shown = {"state": "State", "rms": "RMS of the states"}
 
     def value(self, name: str, readings: Readings, observation: Observation) -> Vector | float:
-        return readings.vector if name == "state" else float(np.mean(observation["state"] ** 2) ** 0.5)
+        return (
+            readings.vector if name == "state" else float(np.mean(observation["state"] ** 2) ** 0.5)
+        )
 
 
 def within(wish: Limited, low: Vector | float, high: Vector | float, reason: str) -> Limited:
