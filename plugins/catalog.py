@@ -17,6 +17,7 @@ def steadyhand_plants() -> Offers:
         "garage-battery": f"{_HERE}.plants.garage_battery:GarageBattery",
         "linear": f"{_HERE}.plants.linear.plant:Linear",
         "link": f"{_HERE}.plants.link.plant:Link",
+        "network": f"{_HERE}.plants.network.plant:Network",
         "provisioning": f"{_HERE}.plants.provisioning:Provisioning",
         "quadcopter": f"{_HERE}.plants.quadcopter:Quadcopter",
         "ventilator": f"{_HERE}.plants.ventilator.plant:Ventilator",
@@ -56,6 +57,7 @@ def steadyhand_controllers() -> Offers:
         "policy-iteration": f"{_HERE}.controllers.exact:PolicyIteration",
         "price-quantile": f"{_HERE}.controllers.battery_rules:PriceQuantile",
         "self-consumption": f"{_HERE}.controllers.battery_rules:SelfConsumption",
+        "spectral-lqr": f"{_HERE}.controllers.spectral_lqr:SpectralLqr",
         "steiner": f"{_HERE}.controllers.steiner:Steiner",
         "value-iteration": f"{_HERE}.controllers.exact:ValueIteration",
     }
@@ -76,6 +78,7 @@ def steadyhand_advisors() -> Offers:
         "linucb": f"{_HERE}.advisors.linucb:LinUcb",
         "lookahead": f"{_HERE}.advisors.lookahead:Lookahead",
         "lung-identifier": f"{_HERE}.advisors.ventilator.identifying:Identifying",
+        "network-thompson": f"{_HERE}.advisors.network_thompson.advisor:NetworkThompson",
         "onnx": f"{_HERE}.advisors.onnx:Onnx",
         "q-learning": f"{_HERE}.advisors.q_learning:QLearning",
         "reward-model": f"{_HERE}.advisors.reward_model:RewardModel",
@@ -124,8 +127,10 @@ def steadyhand_templates() -> Offers:
         "garage-battery": f"{_HERE}:templates/garage-battery.toml",
         "linear": f"{_HERE}:templates/linear.toml",
         "link": f"{_HERE}:templates/link.toml",
+        "network": f"{_HERE}:templates/network.toml",
         "provisioning": f"{_HERE}:templates/provisioning.toml",
         "quadcopter": f"{_HERE}:templates/quadcopter.toml",
+        "rooms": f"{_HERE}:templates/rooms.toml",
         "ventilator": f"{_HERE}:templates/ventilator.toml",
     }
 

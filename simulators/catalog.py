@@ -17,6 +17,7 @@ def steadyhand_simulators() -> Offers:
         "garage-battery": f"{_HERE}.garage_battery:GarageBatterySimulator",
         "linear": f"{_HERE}.linear:LinearSimulator",
         "link": f"{_HERE}.link.simulator:LinkSimulator",
+        "network": f"{_HERE}.network:NetworkSimulator",
         "provisioning": f"{_HERE}.dispatched:ProvisioningSimulator",
         "quadcopter": f"{_HERE}.quadcopter:QuadcopterSimulator",
         "ventilator": f"{_HERE}.lung.simulator:LungSimulator",
