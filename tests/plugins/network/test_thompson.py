@@ -83,8 +83,10 @@ def test_it_learns_a_plant_that_is_unlike_its_model(graph):
     truth, model = network(**table | {"b": [[0.005], [0.2]]}), network(**table)
     advisor = learner(model, prior_spread=0.1)
     regrets(truth, advisor, 600)
-    learnt = advisor.learners.mean.mT[:, :, 2:]
-    assert np.abs(learnt - truth.model.b).max() < 0.35 * np.abs(model.model.b - truth.model.b).max()
+    learnt = advisor.learners.mean[:, 2]
+    spread = np.linalg.inv(advisor.learners.precision)[:, 2, 2:] ** 0.5
+    assert (np.abs(learnt - truth.model.b[..., 0]) / spread).max() < 4
+    assert (np.abs(learnt - model.model.b[..., 0]) / spread).max() > 4
 
 
 def test_what_was_learnt_on_another_model_is_refused():
