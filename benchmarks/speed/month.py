@@ -12,7 +12,6 @@ COMMANDS = {
     "`report` of that": "report {0}.db",
     "`export` of that": "export {0}.db {0}.csv",
     "`replay` of that": "replay {0}.db",
-    "`identify` from that": "identify {0}.db",
 }
 
 
