@@ -1,5 +1,7 @@
 """The command that checks a site file."""
 
+import atexit
+import gc
 import shutil
 import textwrap
 from collections.abc import Sequence
@@ -16,6 +18,7 @@ from steadyhand.runtime.timing import measure
 @click.option("--timing", is_flag=True, help="Also try whether this machine can hold the period.")
 def check(site: Site, timing: bool) -> None:
     """Report every mistake in SITE, or what it promises. No device is touched."""
+    atexit.register(gc.freeze)  # a last collection of scipy's objects takes a tenth of the time
     lines = site.check()
     click.echo(f"{site.path}: no mistakes found.")
     _list(lines)
