@@ -14,11 +14,18 @@ from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from steadyhand.runtime.spaces import Vector
 
-Share = Annotated[float, Field(strict=True, ge=1e-9, le=0.9)]
+
+def _a_share(value: float) -> float:
+    if not 1e-9 <= value < 1:
+        raise ValueError(f"found {value:g}. Give a share between 0 and 1, such as 0.1 for 10%.")
+    return value
+
+
+Share = Annotated[float, Field(strict=True), AfterValidator(_a_share)]
 """Of blocks that fail."""
 Steepness = Annotated[float, Field(strict=True, ge=0.1, le=100)]
 
