@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import steadyhand
-from benchmarks.link import TEMPLATE, build, link, play
+from benchmarks.links import TEMPLATE, build, link, play
 from steadyhand.plugins.plants.link.plant import Link
 from steadyhand.plugins.studies.compare import compare
 from steadyhand.runtime.episode import Episode, with_learner

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import j0
 
 import steadyhand
-from benchmarks.link import OPEN, build, knowing_the_sinr, link, measure, play, policies
+from benchmarks.links import OPEN, build, knowing_the_sinr, link, measure, play, policies
 from steadyhand.plugins.plants.link.schemes import SCHEME_BITS, Curves, Ladder
 from steadyhand.runtime.contracts import Transition
 from steadyhand.runtime.spaces import Observation
