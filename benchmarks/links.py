@@ -26,12 +26,11 @@ POLICIES = {
     "BayesLA, closest": ("bayes-la", {"form": "closest"}),
     "BayesLA, capped": ("bayes-la", {}),
 }
-BEST_ON_A_GRID = {
+BY_SCENARIO = {
     "clean": {"down_db": 0.03, "aim": 0.02},
     "biased": {"down_db": 1, "aim": 0.05},
     "stale": {"down_db": 2, "aim": 0.1},
 }
-"""OLLA's, among five steps from 0.03 to 2 dB and five aims from 0.02 to 0.3."""
 
 
 def link(scenario="clean", overrides=None, seed=0):
@@ -40,7 +39,7 @@ def link(scenario="clean", overrides=None, seed=0):
 
 
 def policies(scenario):
-    return POLICIES | {"OLLA, best on a grid": ("olla", BEST_ON_A_GRID[scenario])}
+    return POLICIES | {"OLLA, set by scenario": ("olla", BY_SCENARIO[scenario])}
 
 
 def build(site, name, settings):

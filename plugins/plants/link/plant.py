@@ -5,8 +5,8 @@ error, 1 or 0, less τ. It never falls below −credit. The lowest scheme is for
 error would take D past the margin. Let B be the most by which the lowest scheme itself would have
 passed τ on any stretch so far. Then on any channel and under any advice
 
-    errors in the first t blocks ≤ τ·t + margin + B
-    errors in any n blocks on end ≤ τ·n + margin + credit + B
+    errors in the first t blocks    ≤ τ·t + margin + B
+    errors in any n blocks in a row ≤ τ·n + margin + credit + B
 
 Proof: errors − τ·t ≤ D, and every block since D was last within the margin was forced, so
 D ≤ margin + B. A stretch's excess is at most the rise in D. It rests on no error being reported as

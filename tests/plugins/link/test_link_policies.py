@@ -1,5 +1,7 @@
 """Expected values are from an independent prototype of the same model, or from a closed form."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.special import j0
@@ -18,7 +20,7 @@ EXPECTED = {  # throughput and block errors over 100 runs: clean, biased, stale
     "OLLA": [(3.13, 0.100), (3.13, 0.101), (2.51, 0.101)],
     "OLLA, down 0.1": [(3.17, 0.098), (3.06, 0.104), (2.55, 0.108)],
     "PI": [(3.17, 0.098), (3.10, 0.104), (2.58, 0.108)],
-    "OLLA, best on a grid": [(3.37, 0.017), (3.17, 0.053), (2.60, 0.101)],
+    "OLLA, set by scenario": [(3.37, 0.017), (3.17, 0.053), (2.60, 0.101)],
     "BayesLA, greedy": [(3.33, 0.015), (2.69, 0.273), (2.31, 0.352)],
     "BayesLA, closest": [(2.76, 0.014), (2.25, 0.222), (2.22, 0.238)],
     "BayesLA, capped": [(3.37, 0.016), (3.03, 0.099), (2.56, 0.137)],
@@ -124,6 +126,15 @@ def test_the_proportional_term():
     pi, now = build(site, "olla-pi", {}), seen(site.plant, cqi=10)
     pi.observe(Transition(now, pi.propose(now), seen(site.plant, error=1)))
     assert pi.correction_db() == pytest.approx(-0.1 + 3 * 0.05 * (0.1 - 1))
+
+
+@pytest.mark.parametrize("name", ["ucb", "linucb", "q-learning"])
+def test_general_learners_far_outdo_random_schemes(name):
+    site, rng = link(), np.random.default_rng(0)
+    blind = SimpleNamespace(propose=lambda _: rng.uniform(0, 28, 1))
+    learnt, drawn = (play(site, policy, 2500) for policy in (build(site, name, {}), blind))
+    assert learnt.figures["throughput"] > 1.5 * drawn.figures["throughput"]
+    assert learnt.limit_violations == 0
 
 
 def test_the_benchmarks_loop_is_the_real_one():
