@@ -27,7 +27,8 @@ A benchmark that fails keeps its last figures. Some need `cyclictest` (Debian's 
 ## Figures
 
 A target is on the ratio where there is one. Under "≥" the ratio says how many times faster
-Steadyhand is; under "≤" it is Steadyhand's figure over the other.
+Steadyhand is; under "≤" it is Steadyhand's figure over the other. Ten times the job may take 11
+times the time or memory, which leaves a tenth for noise.
 
 | method | figure | Steadyhand | beside it | ratio | target | met |
 |---|---|---|---|---|---|---|

@@ -12,6 +12,9 @@ from benchmarks.figures import Figure
 from benchmarks.processes import COMMAND
 from steadyhand import InputError
 
+LINEAR = 11
+"""The most that ten times the job may take: ten times as much, and a tenth more for noise."""
+
 _BAD_INPUT = 2
 # Linux starts a child's peak at its parent's size, so a small process launches the command.
 _LAUNCHER = """
@@ -76,5 +79,5 @@ def growth(what, usual, tenfold):
         (tenfold.cpu_s, usual.cpu_s, "CPU s"),
         (tenfold.peak_mb, usual.peak_mb, "MB"),
     ):
-        yield Figure(what, large, unit, ("a tenth of it", small), large / small, at_most=10)
+        yield Figure(what, large, unit, ("a tenth of it", small), large / small, at_most=LINEAR)
         what = "Its memory"

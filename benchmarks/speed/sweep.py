@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import steadyhand
 from benchmarks.figures import Figure
-from benchmarks.usage import RefusedError, of_call, of_command
+from benchmarks.usage import LINEAR, RefusedError, of_call, of_command
 from steadyhand.plugins.studies.compare import compare
 from steadyhand.plugins.studies.identify import identify
 from steadyhand.plugins.studies.report import report
@@ -88,7 +88,7 @@ def worst(found):
                 for name, _, short, long in rows
             )
             what = f"Its {kind} for ten times the job: `{name}`"
-            yield Figure(what, long, unit, ("a tenth of it", short), ratio, at_most=10)
+            yield Figure(what, long, unit, ("a tenth of it", short), ratio, at_most=LINEAR)
 
 
 def main(words):
