@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c co
 # pip compiles no editable install. Under PYTHONDONTWRITEBYTECODE, every process would do it again.
 COMPILE = $(BIN)/python -m compileall -q src runtime plugins hal simulators
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench mutants clean
 
 demo: $(VENV)/.product
 	@$(COMPILE)
@@ -25,6 +25,10 @@ bench: $(VENV)/.bench
 	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ONLY)
 
+mutants: $(VENV)/.mutants
+	@$(COMPILE)
+	$(BIN)/python -m tests.mutants $(ONLY)
+
 clean:
 	rm -rf $(VENV)
 
@@ -37,7 +41,7 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
 	@$(INSTALL) -e .
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench $(VENV)/.mutants: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Steadyhand and its $* tools into $(VENV) ..."
 	@$(INSTALL) -e '.[$*]'
 	@touch $@

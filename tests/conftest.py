@@ -13,6 +13,7 @@ import steadyhand
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+settings.register_profile("fuzz", max_examples=3000, derandomize=False)
 settings.register_profile("mutants", max_examples=25, phases=[Phase.explicit, Phase.generate])
 
 COMMAND = str(Path(sys.executable).with_name("steadyhand"))

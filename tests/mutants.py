@@ -34,47 +34,38 @@ TARGETS = {
             "plugins/plants/garage/room.py": "*",
             "plugins/plants/garage/plant.py": "project room _offer_spare _alone_a _refuse_*",
         },
-        "plugins/test_garage_limits.py plugins/test_garage_meters.py",
+        "plugins/test_garage_room.py plugins/test_garage_limits.py",
+        "not (pile_up or whatever or however)",
     ),
     "interlock": Target(
-        {"plugins/plants/garage/interlock.py": "*"}, "plugins/test_garage_interlock.py"
+        {"plugins/plants/garage/interlock.py": "*"},
+        "plugins/test_garage_holds.py plugins/test_garage_interlock.py",
+        "not swings",
     ),
     "battery": Target(
         {
             "plugins/plants/battery/model.py": "__init__ limit power_for",
             "plugins/plants/battery/plant.py": "project safe",
         },
-        "plugins/test_battery.py",
-        "any_advice or steered or absurd or slow_meter or hidden_losses and Churn",
+        "plugins/test_battery_limits.py",
     ),
     "ventilator": Target(
         {
             "plugins/plants/ventilator/guard.py": "*",
             "plugins/plants/ventilator/plant.py": "project safe",
         },
-        "plugins/ventilator/test_guard.py",
-        "not (late_loop or no_ledger) or late_loop and 0",
+        "plugins/ventilator/test_ceiling.py",
     ),
     "vector": Target(
         {"plugins/plants/vector.py": "__init__ estimate project clip safe alarms placed"},
-        "plugins/test_linear.py plugins/online/test_plants.py",
-        "any_advice or missing or benchmark",
+        "plugins/test_vector.py",
     ),
     "ledger": Target({"plugins/combiners/ledger.py": "*"}, "plugins/test_ledger.py"),
-    "budget": Target(
-        {"plugins/combiners/budget.py": "*"},
-        "plugins/test_linear.py runtime/test_restart.py runtime/test_cycle.py",
-        "tight and sine or good_order or crash_is or long_hold or chain",
-    ),
-    "cycle": Target(
-        {"runtime/cycle.py": "*"},
-        "runtime/test_cycle.py runtime/test_restart.py",
-        "failing and exit or whatever or good_order or long_hold",
-    ),
+    "budget": Target({"plugins/combiners/budget.py": "*"}, "plugins/test_budget.py"),
+    "cycle": Target({"runtime/cycle.py": "*"}, "runtime/test_tick.py"),
     "modbus": Target(
         {"hal/modbus/link.py": "*", "hal/profiles/reader.py": "*"},
-        "hal/test_field_faults.py hal/test_profiles.py",
-        "late and not within or wrong_length or another_write or map_says or split or optional",
+        "hal/test_replies.py",
     ),
     "serial": Target(
         {
@@ -82,8 +73,8 @@ TARGETS = {
             "hal/serial/framed.py": "read _take_report _listen _complain",
             "hal/serial/pattern.py": "read feed",
         },
-        "hal/serial/test_firmware.py hal/serial/test_framed.py hal/serial/test_text.py",
-        "not (alone_on or kill_9 or same_with or driven_and or garage or rides)",
+        "hal/serial/test_firmware.py hal/serial/test_reports.py hal/serial/test_text.py",
+        "not (micropython or nonsense or cut_up or _rig or serves or mistakes)",
     ),
 }
 

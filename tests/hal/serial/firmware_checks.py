@@ -2,10 +2,12 @@
 
 import random
 import struct
+from binascii import crc32
 
 import firmware
 
 SAFE = [0, 1]
+NEVER = 2**32 - 1
 
 
 class Rig:
@@ -95,6 +97,60 @@ def check_the_clock_wraps():
     for _ in range(5):
         rig.step(10**9)
     assert rig.sample()[3] == 5 * 10**9 - 2**32
+
+
+def check_damaged_frames_are_counted():
+    parser, frame = firmware.Parser(), firmware.encode(b"123456789")
+    overlong = b"\x0f" + frame[2:]  # its code points past its end, though its CRC is right
+    assert parser.feed(overlong + firmware.encode(b"") + frame) == [b"123456789"]
+    parser.feed(b"noise\0")
+    assert parser.damaged == 3
+
+
+def check_the_fingerprint_is_the_low_half_of_a_crc():
+    summed = b"\x01\x90\x5f\x01\x00" + struct.pack("<ff", 0, 1) + b"\x00\x01"
+    assert firmware.fingerprint(SAFE, [1, 0], 90000) == crc32(summed) % 65536
+    assert Rig().sample()[2] == firmware.fingerprint(SAFE, [0], 90000)
+
+
+def check_a_command_counts_until_the_link_delay_and_only_after_a_sample():
+    rig = Rig()
+    rig.command(0, 0)
+    sequence = rig.sample()[1]
+    rig.step(0, b"S")
+    rig.command(0, sequence)
+    rig.step(0, struct.pack("<BIHIIff", ord("C"), 8000, sequence, NEVER, 12000, 1, 0))
+    assert rig.valves == SAFE
+    assert rig.sample()[4:7] == (NEVER, 0, 1)
+    rig.command(10000, rig.sample()[1])
+    assert rig.valves == [0.5, 0]
+
+
+def check_the_device_says_how_long_it_may_sleep():
+    rig = Rig()
+    assert rig.device.due_us() == NEVER
+    rig.command(0, rig.sample()[1])
+    for elapsed_us, due_us in ((0, 8000), (8000, 4000), (3999, 1), (1, 78000), (78000, NEVER)):
+        rig.step(elapsed_us)
+        assert rig.device.due_us() == due_us
+
+
+def check_outputs_are_written_only_when_they_change():
+    rig = Rig()
+    rig.command(0, rig.sample()[1])
+    for elapsed_us in (12000, 78000):
+        rig.step(elapsed_us)
+        rig.valves = None
+        rig.step(1)
+        assert rig.valves is None
+
+
+def check_frames_of_the_wrong_kind_or_length_are_ignored():
+    rig = Rig()
+    command = struct.pack("<IHIIff", 0, rig.sample()[1], 10000, 12000, 1, 0)
+    for payload in (b"X" + command, b"C" + command + b"!", b"X\0\0\0\0", b"P\0\0\0\0!"):
+        assert rig.step(0, payload) == []
+    assert rig.valves == SAFE
 
 
 if __name__ == "__main__":

@@ -1,27 +1,31 @@
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steadyhand.hal.serial import firmware
 
+CHECKS, PASSED = Path(__file__).with_name("firmware_checks.py"), "13 passed\n"
 PAYLOADS = st.binary(min_size=1, max_size=600)
 
 
-@pytest.mark.parametrize(
-    "interpreter", [sys.executable, "micropython"], ids=["cpython", "micropython"]
-)
-def test_the_one_file_works_alone_on(interpreter, program, tmp_path):
+def test_the_devices_checks_pass(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "firmware", firmware)
+    runpy.run_path(str(CHECKS), run_name="__main__")
+    assert capsys.readouterr().out == PASSED
+
+
+def test_the_one_file_works_alone_on_micropython(program, tmp_path):
     shutil.copy(firmware.__file__, tmp_path)
-    checks = shutil.copy(Path(__file__).with_name("firmware_checks.py"), tmp_path)
-    line = [program(interpreter), os.fspath(checks)]
+    checks = shutil.copy(CHECKS, tmp_path)
+    line = [program("micropython"), os.fspath(checks)]
     result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=60)
-    assert (result.stdout, result.stderr) == ("7 passed\n", "")
+    assert (result.stdout, result.stderr) == (PASSED, "")
 
 
 @settings(max_examples=300)

@@ -55,6 +55,13 @@ def test_the_line_after_garbage_is_found_and_half_a_line_waits(garbage):
     assert lines.feed(b"3.5\r\n4") == ["123.5"]
 
 
+@pytest.mark.parametrize(("length", "kept"), [(4096, True), (4097, False)])
+def test_an_endless_line_is_dropped(length, kept):
+    lines = Lines(mid_line=False)
+    lines.feed(b"x" * length)
+    assert lines.feed(b"\r\xff\n") == ["x" * length] * kept + ["\N{REPLACEMENT CHARACTER}"]
+
+
 def test_the_end_of_a_line_whose_start_was_missed_is_dropped():
     assert Lines(mid_line=True).feed(b"3.5\n124.0\n") == ["124.0"]
 
