@@ -15,7 +15,7 @@ INTRODUCTION = """\
 # Settings
 
 Every key of a site file. Unknown keys are refused, and safety limits have no defaults. Paths are
-relative to the site file, which may be up to 4 MB. Durations are text with a unit, such as
+relative to the site file, and sizes have [limits](limits.md). Durations have a unit, as in
 `"500ms"` or `"7d"`; a default duration is shown in seconds. `--set KEY=VALUE` overrides any key.
 
 This page is generated from the models by `python docs/write_settings.py`.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from numpy.linalg import LinAlgError
 from pydantic import BaseModel
 
 from steadyhand.runtime import registry
@@ -28,6 +29,12 @@ class Choice:
             return registry.build(self.plugin, subject, self.settings)
         except InputError:
             raise
+        except (LinAlgError, OverflowError, MemoryError) as error:
+            message = (
+                f"the numbers are too large or too far apart for {self.offer.name} to work with. "
+                "Check their sizes and units, and site.period."
+            )
+            raise InputError(Problem("", message)) from error
         except Exception as error:
             message = f"{self.offer.name} failed to start ({error!r}). Does it suit this plant?"
             raise InputError(Problem("use", message)) from error

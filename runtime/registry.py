@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import logging
+import os
 import pkgutil
 import sys
 import traceback
@@ -89,9 +90,9 @@ def find(name: str, *kinds: str, directory: Path = Path()) -> Offer:
     """Return the plugin of that name and of the first kind that has one, or `FILE.py:Class`."""
     source, _, attribute = name.rpartition(":")
     if source.endswith(".py"):
-        path = (directory / source).resolve()
-        if not path.is_file():
-            raise InputError(Problem("use", f"there is no file {path}. Check the path."))
+        if not os.path.isfile(path := directory / source):  # noqa: PTH113 - a name may be too long
+            raise InputError(Problem("use", f"there is no file {path.absolute()}. Check the path."))
+        path = path.resolve()
         return Offer(kinds[0], attribute, f"{path}:{attribute}", str(path))
     if name.endswith(".py"):
         raise InputError(Problem("use", f"name the class too, as in {name}:MyClass."))

@@ -1,11 +1,12 @@
 """Validation of one section of a site file against a plugin's pydantic model."""
 
 import copy
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -26,6 +27,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _UNIT_S = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _TERM = rf"(\d+\.?\d*|\.\d+) *({'|'.join(_UNIT_S)}) *"
+MOST_PROBLEMS = 100  # in one section
 _LONGEST_S = 100 * 365 * 86400
 _FILES: ContextVar[dict[str, Path]] = ContextVar("files")
 
@@ -70,13 +72,20 @@ def format_duration(seconds: float) -> str:
 def site_file(path: Path | str, info: ValidationInfo) -> Path:
     """Return the existing file that a setting names, relative to the site file."""
     noted = _FILES.get({})
-    found = (
-        noted.get(str(path))
-        or Path((info.context or {}).get("directory", "")) / Path(path).expanduser()
-    )
-    if not found.is_file():
+    directory = Path((info.context or {}).get("directory", ""))
+    if str(path) in noted:
+        return existing_file(Path(), noted[str(path)])
+    return noted.setdefault(str(path), existing_file(directory, path))
+
+
+def beside(directory: Path, path: Path | str) -> Path:
+    """Return what a path in a site file means. pathlib would raise on an unknown `~user`."""
+    return directory / os.path.expanduser(path)  # noqa: PTH111
+
+
+def existing_file(directory: Path, path: Path | str) -> Path:
+    if not os.path.isfile(found := beside(directory, path)):  # noqa: PTH113 - a name may be too long
         raise ValueError(f"there is no file {found}. Paths are relative to the site file.")
-    noted[str(path)] = found
     return found
 
 
@@ -102,6 +111,13 @@ def _not_tiny(number: float) -> float:
     return _not_huge(number)
 
 
+def _in_our_time(moment: datetime) -> datetime:
+    if not 1971 <= moment.year < 2200:
+        raise ValueError(f"found the year {moment.year}. Give a time from 1971 to 2199.")
+    return moment
+
+
+Moment = Annotated[datetime, AfterValidator(_in_our_time)]
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 """Seconds, written with a unit."""
 SiteFile = Annotated[Path, AfterValidator(site_file)]
@@ -119,7 +135,11 @@ def validate(model: type[Model], section: object, directory: Path) -> Model:
     try:
         return _validate(model, section, directory)
     except ValidationError as error:
-        raise InputError(*(p for e in error.errors() for p in _explain(model, e))) from None
+        errors = error.errors(include_url=False)
+    problems = Problems(p for each in errors[:MOST_PROBLEMS] for p in _explain(model, each))
+    if (more := len(errors) - MOST_PROBLEMS) > 0:
+        problems.add("", f"and {more} more mistakes further on.")
+    raise InputError(*problems)
 
 
 def salvage(model: type[Model], section: Mapping[str, Any], directory: Path) -> Model | None:
@@ -174,6 +194,9 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> Iterator[Problem]:
     elif error["type"] == "missing":
         meaning = _fields_at(model, error["loc"][:-1]).get(str(error["loc"][-1]), "")
         yield Problem(place, f"missing, and it has no default. Add it. {meaning}".strip())
+    elif error["type"] == "too_long" and isinstance(error["input"], dict | list):
+        most = error["ctx"]["max_length"]
+        yield Problem(place, f"has {len(error['input']):,} entries. Give {most:,} at most.")
     else:
         wanted = error["msg"].replace("Input should", "It should")
         wanted = re.sub(r"valid dictionary( or instance of \w+)?", "table", wanted)

@@ -1,5 +1,6 @@
 """The site file as text and tables: reading it, overriding it, and its outer shape."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,7 +17,15 @@ from steadyhand.runtime.settings import Duration, Section
 
 Table: TypeAlias = dict[str, Any]
 
-_LARGEST_BYTES = 4_000_000
+LARGEST_BYTES = 4_000_000
+DEEPEST = 20
+MOST_PROCESSES = 32  # of advisors, and again of sinks
+
+# tomllib's time and memory grow with the square of the parts in a dotted key.
+_LONG_KEY = re.compile(
+    r"""\.(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){100}"""
+)
+_TOO_DEEP = f"is nested over {DEEPEST} deep, which no setting is. Check its keys and brackets."
 
 
 def zone_named(name: object) -> ZoneInfo:
@@ -49,7 +58,9 @@ class Sections(Section):
     site: Table = Field(description="The table with the site's period and time zone.")
     plant: Table = Field(description="The table that says what is controlled.")
     controller: Table = Field(description="The table that names the trusted controller.")
-    advisors: dict[str, Table] = Field({}, description="Untrusted policies, by name.")
+    advisors: dict[str, Table] = Field(
+        {}, max_length=MOST_PROCESSES, description="Untrusted policies, by name."
+    )
     combiner: Table = Field({}, description="How advice is used.")
     simulator: Table = Field({}, description="What stands in for the devices.")
     devices: dict[str, Table] = Field({}, description="Real devices, by the plant's part.")
@@ -58,7 +69,9 @@ class Sections(Section):
         default_factory=lambda: RecordingSettings.model_validate({}),
         description="Where runs are recorded.",
     )
-    sinks: dict[str, Table] = Field({}, description="What shows or forwards the run, by name.")
+    sinks: dict[str, Table] = Field(
+        {}, max_length=MOST_PROCESSES, description="What shows or forwards the run, by name."
+    )
     realtime: RealtimeSettings = Field(
         default_factory=RealtimeSettings.model_construct,
         description="What the loop asks of the system, so as to wake on time.",
@@ -67,16 +80,42 @@ class Sections(Section):
 
 def read_toml(path: Path) -> Table:
     try:
-        if path.stat().st_size > _LARGEST_BYTES:
-            raise ValueError(f"it is over {_LARGEST_BYTES // 10**6} MB")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open(encoding="utf-8-sig") as file:  # a pipe or a device tells no size
+            return _parsed(file.read(LARGEST_BYTES + 1))
+    except InputError as error:
+        raise InputError(*(problem.under("", str(path)) for problem in error.problems)) from None
     except OSError as error:
         message = f"cannot be read ({error.strerror}). Check the path."
     except UnicodeDecodeError:
         message = "is not UTF-8 text. Save it as UTF-8."
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         message = f"is not valid TOML: {error}. Mend that; text needs quotes."
     raise InputError(Problem("", message, str(path)))
+
+
+def _parsed(text: str) -> Table:
+    if len(text) > LARGEST_BYTES:
+        raise InputError(Problem("", f"is over {LARGEST_BYTES // 10**6} MB. Check the path."))
+    if _LONG_KEY.search(text):
+        raise InputError(Problem("", _TOO_DEEP))
+    try:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise InputError(Problem("", _TOO_DEEP)) from None
+    _refuse_unusable(document)
+    return document
+
+
+def _refuse_unusable(value: object, place: tuple[str, ...] = ()) -> None:
+    """Refuse, anywhere in a document, what could only end in an exception."""
+    if len(place) > DEEPEST:
+        raise InputError(Problem(".".join(place[:3]), _TOO_DEEP))
+    if isinstance(value, str) and "\0" in value:
+        raise InputError(Problem(".".join(place), "holds the character NUL. Remove it."))
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            if not isinstance(inner, int | float):
+                _refuse_unusable(inner, (*place, str(key)))
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
@@ -85,14 +124,16 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     if not (key and equals):
         raise InputError(Problem("--set", f"found {text!r}. Write KEY=VALUE, as in site.seed=3."))
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except (ValueError, RecursionError):
+        return key, _parsed(f"value = {value}")["value"]
+    except ValueError:
         return key, value
 
 
 def assign(document: Table, overrides: Mapping[str, Any]) -> None:
     for dotted, value in overrides.items():
         *tables, last = dotted.split(".")
+        if len(tables) >= DEEPEST:
+            raise InputError(Problem(dotted[:60], _TOO_DEEP, "--set"))
         table = document
         for key in tables:
             table = table.setdefault(key, {})

@@ -33,8 +33,8 @@ class Register(Section):
             raise ValueError('give `words` for type "text", and for no other type.')
         if self.table == "coil" and self.type != "u16":
             raise ValueError("a coil is one bit. Leave its type out.")
-        if not self.scale:
-            raise ValueError("a scale of 0 loses the value. Give another.")
+        if abs(self.scale) < 1e-12:
+            raise ValueError(f"a scale of {self.scale:g} loses the value. Give another.")
         if self.end > 0x10000:
             raise ValueError("it runs past register 65535. Check the address.")
         return self

@@ -7,16 +7,16 @@ from pathlib import Path
 from steadyhand.hal.profiles.model import Profile
 from steadyhand.runtime import registry
 from steadyhand.runtime.problems import InputError, Problem, suggest
-from steadyhand.runtime.settings import validate
+from steadyhand.runtime.settings import existing_file, validate
 from steadyhand.runtime.sitefile import Table, read_toml
 
 
 def load_profile(name: object, directory: Path = Path()) -> Profile:
     """Return an installed profile, or the one in a `.toml` file. Mistakes raise a ValueError."""
-    if not str(name).lower().endswith(".toml"):
+    if str(name).lower().endswith(".toml"):
+        path = existing_file(directory, str(name))
+    else:
         path = _installed(name, " Or name your own .toml file.")
-    elif not (path := directory / Path(str(name)).expanduser()).is_file():
-        raise ValueError(f"there is no file {path}. Paths are relative to the site file.")
     return _read(path, path.stat().st_mtime_ns)
 
 

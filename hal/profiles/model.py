@@ -44,6 +44,8 @@ class Point(Register):
             raise ValueError("text needs `states`, to turn it into a number.")
         if self.type[0] in "ft" and self.mask:
             raise ValueError("only an integer can have a mask. Remove it.")
+        if self.mask and self.mask >> 16 * self.size:
+            raise ValueError(f"its mask has bits that a {self.type} lacks. Mend mask or type.")
         if self.type != "text" and not all(code.isdecimal() for code in self.states or ()):
             raise ValueError("the codes in `states` must be whole decimal numbers.")
         if self.range and self.range[0] > self.range[1]:

@@ -34,7 +34,10 @@ class Resonance(NamedTuple):
 class HInfinity:
     class Settings(Section):
         margin: float = Field(
-            1.05, ge=1.001, description="γ, as a multiple of the least that any gain can reach."
+            1.05,
+            ge=1.001,
+            le=1e6,
+            description="γ, as a multiple of the least that any gain can reach.",
         )
 
     def __init__(self, plant: Plant, settings: Settings) -> None:

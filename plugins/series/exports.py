@@ -7,6 +7,8 @@ from steadyhand.plugins.files.table import Sheet, plain
 from steadyhand.plugins.series.source import Source
 from steadyhand.runtime.problems import InputError, Problem
 
+_MOST_AREAS = 100  # it has some twenty
+
 
 def nord_pool_sheet(path: Path, text: str) -> Sheet:
     """Return a reply of Nord Pool's API as a table, with a column for each area."""
@@ -14,6 +16,8 @@ def nord_pool_sheet(path: Path, text: str) -> Sheet:
         reply = json.loads(text)
         entries = reply.get("multiAreaEntries") or reply["multiIndexEntries"]
         areas = list(dict.fromkeys(area for entry in entries for area in entry["entryPerArea"]))
+        if len(areas) > _MOST_AREAS:
+            raise KeyError
         rows = [
             [
                 entry["deliveryStart"],

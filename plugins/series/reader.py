@@ -19,6 +19,7 @@ from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import format_duration
 from steadyhand.runtime.spaces import Vector
 
+MOST_COLUMNS = 1000
 _LONE_ROW_S = 3600.0
 _ROUNDING_S = 0.002
 _HOLD = 'Fill it in, or give the series gaps = "hold"'
@@ -36,6 +37,9 @@ def _parsed(text: str, source: Source, quantity: Quantity, site_zone: tzinfo) ->
         sheet = nord_pool_sheet(source.file, text)
     else:
         sheet = read_timed_table(source.file, text, stamps.is_time)
+    if len(sheet.header) > MOST_COLUMNS:
+        message = f"has {len(sheet.header):,} columns. Give {MOST_COLUMNS:,} at most."
+        raise InputError(Problem("", message, str(source.file)))
     source = completed(source, sheet)
     return _Reading(picking.filtered(sheet, source), source, quantity, site_zone).series()
 

@@ -1,6 +1,6 @@
 """How a site file names a series: a file's name, or a table that says more."""
 
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,7 +8,7 @@ from pydantic import Field, PlainValidator, ValidationInfo
 
 from steadyhand.plugins.series.stamps import fixed_zone
 from steadyhand.plugins.series.tariff import minute_of_day
-from steadyhand.runtime.settings import Number, Section, SiteFile, site_file, validate
+from steadyhand.runtime.settings import Moment, Number, Section, SiteFile, site_file, validate
 from steadyhand.runtime.sitefile import zone_named
 
 
@@ -47,7 +47,7 @@ class Source(Section):
         description='For prices: when tomorrow\'s are known, by default "13:00", '
         'or "live" if each is known only as it begins.',
     )
-    move_to: datetime | None = Field(
+    move_to: Moment | None = Field(
         None, description="Shifts the series in time, so that its first row falls here."
     )
 

@@ -24,7 +24,10 @@ class ProcessSettings(Section):
         1, ge=1, le=10_000, strict=True, description="Ask once in this many ticks, for a plan."
     )
     memory_mb: int = Field(
-        2048, ge=512, description="Cap on its address space. Under 512 MB, imports can hang."
+        2048,
+        ge=512,
+        le=10**9,
+        description="Cap on its address space. Under 512 MB, imports can hang.",
     )
     start_deadline: Duration = Field(20.0, description="How long it may take to start.")
 

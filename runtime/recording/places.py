@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import Field
 
 from steadyhand.runtime.directories import state_directory
-from steadyhand.runtime.settings import Section
+from steadyhand.runtime.settings import Section, beside
 
 
 class RecordingSettings(Section):
@@ -24,10 +24,7 @@ class RecordingSettings(Section):
 
 def chosen_path(site_file: Path, settings: RecordingSettings, *, observing: bool) -> Path:
     """Return where `run` records unless it is told. Observing has a file of its own."""
-    if settings.path:
-        path = site_file.parent / Path(settings.path).expanduser()
-    else:
-        path = _default_path(site_file)
+    path = beside(site_file.parent, settings.path) if settings.path else _default_path(site_file)
     return path.parent / f"{path.stem}-observed{path.suffix}" if observing else path
 
 

@@ -15,7 +15,7 @@ from steadyhand.plugins.series.reader import read_series
 from steadyhand.plugins.series.series import Series
 from steadyhand.plugins.series.source import NumberOrSeries, Source
 from steadyhand.runtime.problems import Problems
-from steadyhand.runtime.settings import NonNegative, Section
+from steadyhand.runtime.settings import Moment, NonNegative, Section
 from steadyhand.runtime.spaces import Vector
 from steadyhand.simulators.battery.home import Home
 
@@ -34,7 +34,7 @@ class PackSettings(Section):
 
 
 class SimulatorSettings(PackSettings):
-    start: datetime | None = Field(
+    start: Moment | None = Field(
         None, description="The first tick. Default: when all the series have begun."
     )
     load: NumberOrSeries | None = Field(None, description="In kW, or a series. Default: made up.")

@@ -114,7 +114,7 @@ def test_bad_options_exit_with_2(command, template, arguments, expected):
         (b"[site\n", "line 1"),
         (b"\xff\xfe[\x00", "UTF-8"),
         (b"", "plant"),
-        (b"a=" + b"[" * 9999, "TOML"),
+        (b"a=" + b"[" * 9999, "nested over 20 deep"),
     ],
     ids=["syntax", "encoding", "empty", "deep"],
 )

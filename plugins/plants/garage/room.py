@@ -25,13 +25,12 @@ class Grid:
         self.least_a = np.array([pilots[1] for pilots in pilots_a])
         self.most_a = np.array([pilots[-1] for pilots in pilots_a])
         self._ladder = np.array(sorted({pilot for pilots in pilots_a for pilot in pilots}))
-        self._down = np.array([[p[bisect_right(p, a) - 1] for p in pilots_a] for a in self._ladder])
+        own, ladder = list(map(np.array, pilots_a)), self._ladder
+        self._down = np.column_stack([p[p.searchsorted(ladder, "right") - 1] for p in own])
+        self._up = np.column_stack([p[p[:-1].searchsorted(ladder)] for p in own])
         self._columns = np.arange(len(pilots_a))
         self.levels = np.maximum(self._down[1:], self.least_a)
         """Rounds of sharing: each charger's least pilot, then its best one up to each level."""
-        self._up = np.array(
-            [[next((x for x in p if x >= a), p[-1]) for p in pilots_a] for a in self._ladder]
-        )
 
         self.answers: dict[tuple[object, ...], Action] = {}
         rows, self.row_limits = [], []

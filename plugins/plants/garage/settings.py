@@ -22,6 +22,7 @@ LEAST_PILOT_A = 6  # IEC 61851-1: a pilot cannot signal less
 MOST_PILOT_A = 80  # nor more
 MOST_CHARGERS = 2000
 _DEEPEST_CIRCUIT = 20
+_MOST_PILOTS = 1000  # every tenth of an ampere is 741
 
 
 def _circuits(info: ValidationInfo) -> dict[str, Any]:
@@ -193,6 +194,14 @@ class GarageSettings(Section):
         if weight and info.data.get("co2", True) is None:
             raise ValueError("there is no CO2 rate to weigh. Add `co2`.")
         return weight
+
+    @field_validator("chargers")
+    @classmethod
+    def _share_their_steps(cls, chargers: dict[str, Charger]) -> dict[str, Charger]:
+        count = len({step for charger in chargers.values() for step in charger.steps_a or ()})
+        if count > _MOST_PILOTS:
+            raise ValueError(f"their steps_a hold {count:,} pilots. Round them to 0.1 A.")
+        return chargers
 
     @field_validator("meters")
     @classmethod
