@@ -1,9 +1,10 @@
 """The learning controllers on the double integrator, each small plant, and GPC on a test lung."""
 
 import argparse
+import math
 import tempfile
 from functools import cache
-from itertools import pairwise, product
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ import steadyhand
 from benchmarks.lungs import rig
 from steadyhand.plugins.controllers.gpc import Gpc
 from steadyhand.plugins.plants.linear.plant import Linear
+from steadyhand.plugins.plants.ventilator.fit import LungFit
+from steadyhand.plugins.plants.ventilator.state import State, drive_of
 from steadyhand.runtime.contracts import Transition
 from steadyhand.runtime.settings import Section
 
@@ -52,67 +55,73 @@ def plants():
 
 
 class LungGpc:
-    """GPC on the pressure error, with the last two openings added to the state for the delay."""
+    """GPC whose input is a flow, which the nominal valve's curve turns into an opening.
+
+    In flows a lung is linear: Δp = R·Δq + E·q·dt. The state is the error in pressure, the flow at
+    the sample, and the flow that the valve has been told but has yet to give.
+    """
 
     class Settings(Section):
-        response: list[float]
+        resistance: float
+        elastance: float
         effort: float
         rate: float
 
     def __init__(self, plant, settings):
-        kept, *gains = settings.response
-        model = {"a": [[kept, *gains[1:]], [0, 0, 0], [0, 1, 0]], "b": [gains[:1], [1], [0]]}
-        costs = {"q": np.diag([1.0, 0, 0]).tolist(), "r": [[settings.effort]]}
-        self._plant = Linear(None, Linear.Settings(**model, **costs, input_low=[0], input_high=[1]))
-        self._gpc = Gpc(self._plant, Gpc.Settings(rate=settings.rate, constant=True, horizon=30))
-        self._openings, self._seen = [0.0, 0.0], None
+        self._valve, period_s = plant.valve, plant.context.period_s
+        self._kept = math.exp(-period_s / plant.valve.lags_s[0])
+        filling = settings.elastance * period_s / 2
+        rise = [1, filling - settings.resistance, filling + settings.resistance]
+        self._plant = Linear(
+            None,
+            Linear.Settings(
+                a=[rise, [0, 0, 1], [0, 0, 1]],
+                b=[[0], [0], [1]],  # the input is a change in flow
+                q=np.diag([1.0, 0, 0]).tolist(),
+                r=[[settings.effort]],
+                input_low=[-10],
+                input_high=[10],
+            ),
+        )
+        self._gpc, self._seen = Gpc(self._plant, Gpc.Settings(rate=settings.rate, horizon=30)), None
 
     def propose(self, observation):
         if not observation["inspiring"]:
             self._seen = None
             return np.zeros(2)
-        before, error = self._seen, observation["pressure_cmh2o"] - observation["target_cmh2o"]
-        self._seen = self._plant.imagine([error, *self._openings], observation.tick)
-        step = Transition(before or self._seen, np.array(self._openings[:1]), self._seen)
-        self._gpc.observe(step)
-        return np.append(self._gpc.propose(self._seen), 0)
+        valve, error = self._valve, observation["pressure_cmh2o"] - observation["target_cmh2o"]
+        opening = valve.likely_opening(drive_of(observation), observation["delay_s"])
+        before, told = self._seen, float(valve.flow_lps(opening))
+        self._seen = self._plant.imagine([error, observation["flow_lps"], told], observation.tick)
+        applied = told - (before or self._seen)["state"][2:]
+        self._gpc.observe(Transition(before or self._seen, applied, self._seen))
+        aim = valve.opening_for(told + self._gpc.propose(self._seen)[0])
+        return np.array([np.clip((aim - self._kept * opening) / (1 - self._kept), 0, 1), 0])
 
-    def observe(self, transition):
-        self._openings = [transition.applied[0], self._openings[0]]
 
-
-def response(*lung):
-    """Fit the error a tick later to the error and three openings, while the PI controller acts."""
-    records = []
-    rig(*lung, advisors=[]).simulate("9s", watch=records.append)
-    errors = np.array([r.observation["pressure_cmh2o"] - 25 for r in records])
-    inlets = np.array([r.applied[0] for r in records])
-    inspiring = [
-        a.observation["inspiring"] * b.observation["inspiring"] for a, b in pairwise(records)
-    ]
-    ticks = np.flatnonzero(inspiring)
-    known = np.column_stack([errors[ticks], *(inlets[ticks - k] for k in range(3)), 0 * ticks + 1])
-    return np.linalg.lstsq(known, errors[ticks + 1])[0][:4].tolist()
+def fitted(lung):
+    """Return the resistance and the elastance that one breath under the PI controller shows."""
+    fit = LungFit()
+    rig(*lung, advisors=[]).simulate("1s", watch=lambda seen: fit.add(State.of(seen.observation)))
+    return {"resistance": fit.lung().resistance, "elastance": fit.lung().elastance}
 
 
 def ventilator():
-    """Mean error of the PI controller, GPC and the lung identifier. GPC is tuned on the first."""
+    """Mean error of PI, GPC's LQR alone, GPC and the lung identifier. Tuned on the first lung."""
 
     def error(lung, overrides=None, **choices):
         summary = rig(*lung, overrides=overrides, **choices).simulate("18s")
         return summary["plant"]["mean_error_cmh2o"]
 
     def learnt(lung, effort, rate):
-        settings = {"response": response(*lung), "effort": effort, "rate": rate}
+        settings = {**fitted(lung), "effort": effort, "rate": rate}
         return error(lung, {"controller": {"use": f"{__file__}:LungGpc", **settings}}, advisors=[])
 
-    best = min(product((300.0, 3000.0), (0.003, 0.03)), key=lambda each: learnt((20, 20), *each))
-    print("effort and rate:", best)
+    effort, rate = min(product((30, 300), (0.01, 0.1)), key=lambda each: learnt((20, 20), *each))
+    print("effort and rate:", effort, rate)
     for lung in ((20, 20), (5, 50), (50, 10)):
-        row(
-            lung,
-            [error(lung, advisors=[]), learnt(lung, *best), error(lung, combiner="limits-only")],
-        )
+        errors = [error(lung, advisors=[]), learnt(lung, effort, 1e-12), learnt(lung, effort, rate)]
+        row(lung, [*errors, error(lung, combiner="limits-only")])
 
 
 if __name__ == "__main__":
