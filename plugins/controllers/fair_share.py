@@ -5,12 +5,14 @@ every half hour. Hungrier cars never lower its total, which is what the garage's
 """
 
 from steadyhand.plugins.plants.garage.plant import Garage
+from steadyhand.runtime.contracts import Plant
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.spaces import Action, Observation
 
 
 class FairShare:
-    def __init__(self, plant: Garage) -> None:
-        self._garage = plant
+    def __init__(self, plant: Plant) -> None:
+        self._garage = suited(plant, Garage, "the garage plant")
 
     def propose(self, observation: Observation) -> Action:
         room = self._garage.room(observation)

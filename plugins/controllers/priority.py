@@ -10,12 +10,14 @@ import numpy as np
 
 from steadyhand.plugins.plants.garage.fields import Ports
 from steadyhand.plugins.plants.garage.plant import Garage
+from steadyhand.runtime.contracts import Plant
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.spaces import Action, Observation, Vector
 
 
 class InOrder(ABC):
-    def __init__(self, plant: Garage) -> None:
-        self._garage = plant
+    def __init__(self, plant: Plant) -> None:
+        self._garage = suited(plant, Garage, "the garage plant")
 
     def propose(self, observation: Observation) -> Action:
         ports = Ports.of(observation)

@@ -9,10 +9,12 @@ from steadyhand.plugins.plants.battery.forecasts import Persistence
 from steadyhand.plugins.plants.battery.mpc import Mpc
 from steadyhand.plugins.plants.battery.plant import Battery
 from steadyhand.plugins.series.source import Source
+from steadyhand.runtime.contracts import Plant
+from steadyhand.runtime.policies import suited
 
 
 class BatteryPlanner(Mpc):
-    def __init__(self, plant: Battery) -> None:
-        price = plant.settings.price
+    def __init__(self, plant: Plant) -> None:
+        price = suited(plant, Battery, "the battery plant").settings.price
         live = isinstance(price, Source) and price.published is None
         super().__init__(plant, load=Hedged, price=Ridge if live else Persistence)

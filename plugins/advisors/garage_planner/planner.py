@@ -15,7 +15,8 @@ from steadyhand.plugins.plants.garage.estimator import UNSTATED_KWH, UNSTATED_ST
 from steadyhand.plugins.plants.garage.fields import Ports
 from steadyhand.plugins.plants.garage.plant import Garage
 from steadyhand.plugins.plants.garage.records import Charge, RecordsFile
-from steadyhand.runtime.contracts import Policy, Transition
+from steadyhand.runtime.contracts import Plant, Policy, Transition
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.settings import NonNegative, Section
 from steadyhand.runtime.spaces import Action, Observation, Vector
 from steadyhand.runtime.state import from_bytes, to_bytes
@@ -36,8 +37,8 @@ class GaragePlanner(Policy):
             0.03, le=0.08, description="How much less a kWh is worth for each hour that it waits."
         )
 
-    def __init__(self, plant: Garage, settings: Settings) -> None:
-        self._garage = plant
+    def __init__(self, plant: Plant, settings: Settings) -> None:
+        self._garage = plant = suited(plant, Garage, "the garage plant")
         self._discount_per_h = settings.discount_per_h
         self._history = settings.history.charges(plant.context.timezone) if settings.history else []
         self._habits = Habits(len(plant.chargers))

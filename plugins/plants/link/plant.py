@@ -33,7 +33,7 @@ from steadyhand.plugins.plants.link.schemes import (
 )
 from steadyhand.runtime.contracts import Context, Limited, Outcome, Plant, Tally, Transition
 from steadyhand.runtime.cues import Cues
-from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.settings import NonNegative, Positive, Section
 from steadyhand.runtime.spaces import Action, ActionSpace, Field, Layout, Observation, Readings
 from steadyhand.runtime.view import Load, View
@@ -169,8 +169,7 @@ class Link(Plant):
 
 
 def require_link(plant: Plant) -> None:
-    if not isinstance(plant, Link):
-        raise InputError(Problem("use", "it suits only the link plant. Choose another."))
+    suited(plant, Link, "the link plant")
 
 
 def figures(bits: float, errors: int, blocks: int) -> dict[str, float | None]:

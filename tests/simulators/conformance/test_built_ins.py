@@ -90,6 +90,16 @@ class TestPlants(Brief, conformance.PlantTests):
         )
 
 
+@pytest.mark.parametrize("name", sorted(set(registry.names("controller")) - {"each"}))
+def test_a_controller_that_check_accepts_can_act(folder, name):
+    try:
+        site = steadyhand.load(folder / "provisioning", controller=name, advisors=[])
+    except steadyhand.InputError as error:
+        assert "failed to start" not in str(error)  # noqa: PT017
+    else:
+        assert site.simulate("2h")["modes"]["safe"] == 0
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
