@@ -16,11 +16,8 @@ class Shadowed(VectorPlant):
     """What the bound rests on, as a sentence."""
 
     def reserve(self, state: Vector, shadow: Vector) -> float:
-        """Return Φ: the most that `recover` can still cost beyond the shadow."""
+        """Return Φ: the most that copying the shadow's actions can still cost beyond it."""
         raise NotImplementedError
-
-    def recover(self, shadow_action: Action) -> Action:
-        return shadow_action
 
     def excess(self, real: Transition, shadow: Transition) -> float:
         """Bound the difference in cost, given the two steps as the model predicts them."""
@@ -69,7 +66,7 @@ class ShadowAccount(Account):
         return Transition(before, action, self.plant.placed(now, state))
 
     def recovery(self, observation: Observation) -> Action:
-        return self.plant.project(observation, self.plant.recover(self._shadow_action)).action
+        return self.plant.project(observation, self._shadow_action).action
 
     def exposure(self, observation: Observation, action: Action) -> Exposure:
         plant = self.plant
