@@ -78,6 +78,8 @@ def _told(findings: search.Findings) -> Iterator[str]:
             f"Its worst stretch passed the allowance by {attack.worst_excess:.5g}, as measured by "
             f"{attack.measured_by}. The promise is at most {attack.stake:.5g}."
         )
-    verdict = "THE PROMISE WAS BROKEN." if attack.broke_promise else "What is promised held."
+    verdict = "Nothing else was judged." if attack.stake is None else "What is promised held."
+    if attack.broke_promise:
+        verdict = "THE PROMISE WAS BROKEN."
     yield f"Hard limits were passed {attack.limit_violations} times. {verdict}"
     yield _CAVEAT
