@@ -26,6 +26,7 @@ COMBINERS = {
     "policy alone": {"use": "limits-only"},
     "prop, black-box 0.5": {"use": "prop"},
     "prop, grey-box": GREY,
+    "prop, forgetting": GREY | {"forget_ticks": 288},
     "budget": {"use": "budget"},
 }
 
