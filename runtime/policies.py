@@ -2,7 +2,8 @@
 
 import json
 import zlib
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -29,11 +30,11 @@ def unwrapped(policy: object) -> object:
     return policy.controller if isinstance(policy, Trusted) else policy
 
 
-def suited(plant: object, kind: type[_Kind], which: str) -> _Kind:
+def suited(plant: object, kind: Callable[..., _Kind], which: str) -> _Kind:
     """Return the plant, or refuse it to a plugin that is written for another kind."""
-    if not isinstance(plant, kind):
+    if not isinstance(plant, cast(type, kind)):  # as `type[_Kind]`, mypy would refuse a base class
         raise InputError(Problem("use", f"it suits only {which}. Choose another."))
-    return plant
+    return cast(_Kind, plant)
 
 
 class Trusted(Policy):

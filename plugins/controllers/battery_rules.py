@@ -4,9 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from steadyhand.plugins.online.remembering import Remembering
-from steadyhand.plugins.plants.battery.plant import Battery
+from steadyhand.plugins.plants.battery.plant import as_battery
 from steadyhand.runtime.contracts import Plant, Policy
-from steadyhand.runtime.policies import suited
 from steadyhand.runtime.settings import Duration, Number, Section
 from steadyhand.runtime.spaces import Action, Observation
 
@@ -15,7 +14,7 @@ class SelfConsumption(Policy):
     """Store what the site would export, and give what it would import."""
 
     def __init__(self, plant: Plant) -> None:
-        self._plant = suited(plant, Battery, "the battery plant")
+        self._plant = as_battery(plant)
         self._net_load = self._plant.observation.where["net_load_kw"]
 
     def propose(self, observation: Observation) -> Action:

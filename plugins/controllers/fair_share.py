@@ -4,15 +4,14 @@ It uses nothing that drivers state. Where even the least pilots do not fit, the 
 every half hour. Hungrier cars never lower its total, which is what the garage's budget relies on.
 """
 
-from steadyhand.plugins.plants.garage.plant import Garage
+from steadyhand.plugins.plants.garage.plant import as_garage
 from steadyhand.runtime.contracts import Plant
-from steadyhand.runtime.policies import suited
 from steadyhand.runtime.spaces import Action, Observation
 
 
 class FairShare:
     def __init__(self, plant: Plant) -> None:
-        self._garage = suited(plant, Garage, "the garage plant")
+        self._garage = as_garage(plant)
 
     def propose(self, observation: Observation) -> Action:
         room = self._garage.room(observation)

@@ -9,15 +9,14 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from steadyhand.plugins.plants.garage.fields import Ports
-from steadyhand.plugins.plants.garage.plant import Garage
+from steadyhand.plugins.plants.garage.plant import as_garage
 from steadyhand.runtime.contracts import Plant
-from steadyhand.runtime.policies import suited
 from steadyhand.runtime.spaces import Action, Observation, Vector
 
 
 class InOrder(ABC):
     def __init__(self, plant: Plant) -> None:
-        self._garage = suited(plant, Garage, "the garage plant")
+        self._garage = as_garage(plant)
 
     def propose(self, observation: Observation) -> Action:
         ports = Ports.of(observation)

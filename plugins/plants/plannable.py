@@ -42,8 +42,7 @@ class Course:
     def __init__(self, plant: Plant, ticks: int) -> None:
         from steadyhand.plugins.solvers.warm import WarmProgramme
 
-        which = "datacenter, provisioning and cogeneration"
-        self.plant = plant = suited(plant, Plannable, which)  # type: ignore[type-abstract]
+        self.plant = plant = suited(plant, Plannable, "datacenter, provisioning and cogeneration")
         self._width = width = plant.rows.shape[1] // 2
         offsets = np.append(np.arange(width), np.arange(-width, 0))
         rows = []

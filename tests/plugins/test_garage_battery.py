@@ -5,6 +5,7 @@ import pytest
 
 import steadyhand
 from steadyhand.simulators.garage.breakers import Breakers
+from tests import loops
 from tests.batteries import records
 
 IDEAL = {"simulator.cars": "ideal", "simulator.battery": "ideal", "site.period": "15min"}
@@ -95,7 +96,8 @@ def test_chargers_and_inverter_run_over_the_wire_together(site):
         ({"plant.meters.site": {"circuit": "main", "includes_chargers": True}}, "for headroom"),
         ({"plant.battery.circuit": "mains"}, "Did you mean main"),
         ({"controller.battery": "battery-planner"}, "no controller is named 'battery-planner'"),
-        ({"controller": {"use": "fair-share"}}, 'needs controller.use = "each"'),
+        ({"controller": {"use": "fair-share"}}, 'under "each"'),
+        ({"controller": {"use": f"{loops.__file__}:Erratic"}}, 'needs controller.use = "each"'),
     ],
 )
 def test_what_would_break_the_independence_is_refused(site, changes, message):

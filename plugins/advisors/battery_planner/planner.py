@@ -7,14 +7,13 @@ conformal interval. Where prices are known only as they begin, it learns those t
 from steadyhand.plugins.advisors.battery_planner.ridge import Hedged, Ridge
 from steadyhand.plugins.plants.battery.forecasts import Persistence
 from steadyhand.plugins.plants.battery.mpc import Mpc
-from steadyhand.plugins.plants.battery.plant import Battery
+from steadyhand.plugins.plants.battery.plant import as_battery
 from steadyhand.plugins.series.source import Source
 from steadyhand.runtime.contracts import Plant
-from steadyhand.runtime.policies import suited
 
 
 class BatteryPlanner(Mpc):
     def __init__(self, plant: Plant) -> None:
-        price = suited(plant, Battery, "the battery plant").settings.price
+        price = as_battery(plant).settings.price
         live = isinstance(price, Source) and price.published is None
         super().__init__(plant, load=Hedged, price=Ridge if live else Persistence)

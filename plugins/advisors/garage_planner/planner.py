@@ -13,10 +13,9 @@ from steadyhand.plugins.advisors.garage_planner.habits import Habits
 from steadyhand.plugins.advisors.garage_planner.programme import Programme
 from steadyhand.plugins.plants.garage.estimator import UNSTATED_KWH, UNSTATED_STAY_H
 from steadyhand.plugins.plants.garage.fields import Ports
-from steadyhand.plugins.plants.garage.plant import Garage
+from steadyhand.plugins.plants.garage.plant import as_garage
 from steadyhand.plugins.plants.garage.records import Charge, RecordsFile
 from steadyhand.runtime.contracts import Plant, Policy, Transition
-from steadyhand.runtime.policies import suited
 from steadyhand.runtime.settings import NonNegative, Section
 from steadyhand.runtime.spaces import Action, Observation, Vector
 from steadyhand.runtime.state import from_bytes, to_bytes
@@ -38,7 +37,7 @@ class GaragePlanner(Policy):
         )
 
     def __init__(self, plant: Plant, settings: Settings) -> None:
-        self._garage = plant = suited(plant, Garage, "the garage plant")
+        self._garage = plant = as_garage(plant)
         self._discount_per_h = settings.discount_per_h
         self._history = settings.history.charges(plant.context.timezone) if settings.history else []
         self._habits = Habits(len(plant.chargers))

@@ -6,10 +6,9 @@ import numpy as np
 
 from steadyhand.plugins.plants.battery.fields import State
 from steadyhand.plugins.plants.battery.forecasts import Persistence
-from steadyhand.plugins.plants.battery.plant import Battery
+from steadyhand.plugins.plants.battery.plant import as_battery
 from steadyhand.plugins.plants.battery.programme import Programme
 from steadyhand.runtime.contracts import Plant, Policy
-from steadyhand.runtime.policies import suited
 from steadyhand.runtime.spaces import Action, Observation, Vector
 from steadyhand.runtime.state import from_bytes, to_bytes
 
@@ -20,7 +19,7 @@ class Mpc(Policy):
     """Published prices are taken as they are. With none, it falls back to self-consumption."""
 
     def __init__(self, plant: Plant, load: type[Persistence], price: type[Persistence]) -> None:
-        plant = suited(plant, Battery, "the battery plant")
+        plant = as_battery(plant)
         self._plant, slots = plant, plant.slots
         leads = math.ceil(slots.offsets_s[-1] / 3600) + 1
         load = load if plant.settings.meter else Persistence

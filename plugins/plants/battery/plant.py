@@ -23,6 +23,7 @@ from steadyhand.plugins.plants.battery.view import BatteryView
 from steadyhand.plugins.series.series import lapse
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.contracts import Context, Limited, Plant, Policy, Tally
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, ActionSpace, Field, Observation, Readings
 from steadyhand.runtime.view import View
@@ -172,3 +173,7 @@ class Battery(Plant):
             both = (market.prices, market.export)
             limits = (min(each.lowest for each in both), max(each.highest for each in both))
         return limits and Copying(model, limits[0], limits[1] + settings.import_fee)
+
+
+def as_battery(plant: Plant) -> Battery:
+    return suited(plant, Battery, 'a battery, or that half of garage-battery under "each"')

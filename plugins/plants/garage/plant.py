@@ -29,6 +29,7 @@ from steadyhand.runtime.contracts import (
     Transition,
 )
 from steadyhand.runtime.cues import Alike, Cues
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.problems import Problems
 from steadyhand.runtime.spaces import (
     Action,
@@ -270,3 +271,7 @@ def _queue(chargers: int, turn: int) -> Order:
     stride = next(n for n in count(5) if math.gcd(n, chargers) == 1)
     shift = next(n for n in count(7) if math.gcd(n, chargers) == 1)
     return stride * (np.arange(chargers) + shift * turn) % chargers
+
+
+def as_garage(plant: Plant) -> Garage:
+    return suited(plant, Garage, 'a garage, or that half of garage-battery under "each"')

@@ -10,6 +10,7 @@ from steadyhand.plugins.plants.joined.sides import Side, join, sides_of
 from steadyhand.plugins.plants.joined.watching import JoinedTally, JoinedView
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.contracts import Context, Interlock, Limited, Plant, Policy, Tally
+from steadyhand.runtime.policies import unwrapped
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, ActionSpace, Layout, Observation, Readings
 from steadyhand.runtime.view import View
@@ -104,7 +105,7 @@ class Joined(Plant):
 
     def account(self, make_controller: Callable[[], Policy], terms: Terms) -> Account:
         """Each shadow runs its own half of the controller, so that must come in halves."""
-        halves = getattr(getattr(make_controller(), "controller", None), "halves", None)
+        halves = getattr(unwrapped(make_controller()), "halves", None)
         if halves is None:
             raise InputError(
                 Problem("", 'the budget needs controller.use = "each" here. Use that.')
