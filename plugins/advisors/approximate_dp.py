@@ -19,6 +19,7 @@ from steadyhand.runtime.settings import NonNegative
 from steadyhand.runtime.spaces import Action, Observation, Vector
 
 _STRAY = 0.5  # the chance that a simulated step takes a random action
+_OPENING_ROUNDS = 25  # a tick, until the pool is full: a fit to a few steps is bad advice
 _MOST_NUMBERS = 4_000_000
 
 
@@ -56,8 +57,9 @@ class ApproximateDp(Chooser):
         self._rng = rng
 
     def propose(self, observation: Observation) -> Action:
-        self._simulate(observation)
-        self._fit()
+        for _ in range(_OPENING_ROUNDS if self._steps < self._costs.size else 1):
+            self._simulate(observation)
+            self._fit()
         arm = self._menu.best(observation, self._weights @ self._row(observation))
         action: Action = self._menu.actions[arm]
         return action

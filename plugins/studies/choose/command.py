@@ -2,7 +2,6 @@
 
 import shutil
 import textwrap
-from dataclasses import asdict
 
 import click
 
@@ -11,6 +10,8 @@ from steadyhand.plugins.studies.choose.examples import write_example
 from steadyhand.plugins.studies.choose.table import QUESTIONS, Answer, Choice
 from steadyhand.runtime.commands.display import print_json
 from steadyhand.runtime.commands.options import Command, json_option
+
+_FACTS = ("title", "needs", "command", "section", "note")
 
 
 def _questions(command: Command) -> Command:
@@ -39,18 +40,13 @@ def choose(method: str | None, example: str | None, as_json: bool, **answers: An
         write_example(choice.method, example)
         trial = choice.method.trial(example)
     if as_json:
-        others = [other.name for other in choice.alternatives]
-        facts = {key: asdict(choice.method)[key] for key in ("title", "needs", "section", "note")}
-        uses = {"commands": choice.method.commands, "alternatives": others, "example": trial}
-        print_json({"method": name, "reason": choice.reason, **facts, **uses})
-    elif example is None:
-        _explain(choice)
-        _block("To see it work on an example:", *trial)
-    else:
-        _block(
-            f"Wrote an example of {name}. The last run should cost less than the one before:",
-            *trial,
-        )
+        facts = {key: getattr(choice.method, key) for key in _FACTS}
+        rest = {"alternatives": [other.name for other in choice.alternatives], "example": trial}
+        print_json({"method": name, "reason": choice.reason, **facts, **rest})
+        return
+    _explain(choice)
+    opening = "To try it on an example" if example is None else "The example is written. To try it"
+    _block(f"{opening}, compare the costs of the last two runs:", *trial)
 
 
 def _ask(name: str) -> Answer:
@@ -81,8 +77,8 @@ def _explain(choice: Choice) -> None:
             click.echo(
                 textwrap.fill(line, width, subsequent_indent=" " * 8, break_on_hyphens=False)
             )
-    if method.commands:
-        _block("In the site's folder, run:", *method.commands)
+    if method.command:
+        _block("In the site's folder, run:", method.command)
     _block("Put this in the site file:", *method.section.splitlines())
 
 

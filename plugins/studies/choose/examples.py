@@ -13,10 +13,11 @@ _UNGUARDED = '[combiner]\nuse = "limits-only"  # so that the cost is the method\
 
 def write_example(method: Method, directory: str | os.PathLike[str]) -> Path:
     """Write `directory/site.toml`, with the method's section, and return its path."""
-    if method.example in registry.names("template"):
-        text = template_text(method.example).partition("\n[advisors.")[0]
+    name = method.example.site
+    if name in registry.names("template"):
+        text = template_text(name).partition("\n[advisors.")[0]
     else:
-        text = files(__package__).joinpath(f"sites/{method.example}.toml").read_text("utf-8")
-    if method.is_controller:
+        text = files(__package__).joinpath(f"sites/{name}.toml").read_text("utf-8")
+    if method.section.startswith("[controller]"):
         text = text.partition("\n[controller]")[0]
     return write_site("\n\n".join([text.rstrip(), method.section, _UNGUARDED]) + "\n", directory)
