@@ -29,6 +29,8 @@ class Terms:
     """That error does not shrink with the stake, so a smaller stake holds back this much."""
     worst_loss_per_s: float = math.inf
     """The most that a second can cost beyond the shadow. Seconds lost in a crash are charged so."""
+    in_expectation: bool = False
+    """Whether the account books expected costs, so that a run's luck is outside the promise."""
 
 
 class Entry(NamedTuple):

@@ -13,6 +13,7 @@ from steadyhand.simulators.stepped import Changing, Stepped
 
 _TICKS = 2000
 _MOST_HINDSIGHT_STEPS = 10**8
+_NO_TABLE = "the plant has no table. Give one here, as `table` or `file`, to simulate it."
 
 
 class FiniteSimulator(Stepped):
@@ -27,28 +28,29 @@ class FiniteSimulator(Stepped):
     def __init__(self, plant: Finite, settings: Settings) -> None:
         super().__init__(plant, Changing(shift_after=None, noise=0))
         self.duration_s = _TICKS * self._period_s
-        table = read_outcomes(settings, plant.states, plant.actions) or plant.outcomes
-        if table is None:
-            message = "the plant has no table. Give one here, as `table` or `file`, to simulate it."
-            raise InputError(Problem("table", message))
-        self._table, self._noise = table, settings.noise
-        self._possible = np.isfinite(table.expected_costs)
-        self._permitted = plant.permitted
+        self._noise, self._permitted = settings.noise, plant.permitted
         self._forbidden = {
             (state.casefold(), action.casefold())
             for state, actions in plant.settings.forbidden.items()
             for action in actions
         }
         problems = Problems()
-        for state, action in np.argwhere(plant.permitted & ~self._possible)[:5]:
-            pair = f"{plant.actions[action]} in {plant.states[state]}"
-            problems.add("table", f"has no row for {pair}. Add one, or forbid it in the plant.")
         with problems.under("first_state"):
             self._first = plant.states.place(settings.first_state or plant.states[0])
             self.state = np.array([self._first, 0.0])
+        if table := read_outcomes(settings, plant.states, plant.actions) or plant.outcomes:
+            self._table, self._possible = table, np.isfinite(table.expected_costs)
+            for state, action in np.argwhere(plant.permitted & ~self._possible)[:5]:
+                pair = f"{plant.actions[action]} in {plant.states[state]}"
+                problems.add("table", f"has no row for {pair}. Add one, or forbid it in the plant.")
+        elif not plant.context.has_devices:
+            problems.add("table", _NO_TABLE)
         problems.raise_any()
 
     def seed(self, rng: np.random.Generator) -> None:
+        """A site that drives devices needs no table until it is simulated."""
+        if not hasattr(self, "_table"):
+            raise InputError(Problem("simulator.table", _NO_TABLE))
         super().seed(rng)
         self._dice, self._shake = self._streams()
 

@@ -154,9 +154,10 @@ class Budget(Combiner):
         stake = f"a stake of {terms.stake:.2f}"
         if (reach := self._ledger.cap + terms.least_held_back) > terms.stake * (1 + 1e-9):
             stake = f"{reach:.2f}, since {stake} cannot cover the error in this plant's model"
+        cost = "expected cost" if terms.in_expectation else "cost"
         return [
-            "Whatever the advisor does, hard limits hold, and over any stretch of time cost passes "
-            "that of the trusted controller alone, as modelled, by at most an allowance of "
+            f"Whatever the advisor does, hard limits hold, and over any stretch of time {cost} "
+            "passes that of the trusted controller alone, as modelled, by at most an allowance of "
             f"{terms.allowance * 100:g}%{drip}, plus {stake}.",
             *self._account.describe(),
         ]

@@ -1,7 +1,9 @@
 """A rule written by hand: one action, with exceptions by state."""
 
+from typing import Annotated
+
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from steadyhand.plugins.files.names import Names
 from steadyhand.runtime.contracts import Plant
@@ -9,7 +11,15 @@ from steadyhand.runtime.problems import InputError, Problem, Problems
 from steadyhand.runtime.settings import Number, Section
 from steadyhand.runtime.spaces import Action, Observation
 
-Choice = str | Number | list[Number]
+
+def _in_one_message(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(f"found {value!r:.40}. Give a name, a number or a list.") from None
+
+
+Choice = Annotated[str | Number | list[Number], WrapValidator(_in_one_message)]
 
 
 class Fixed:

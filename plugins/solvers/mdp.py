@@ -23,6 +23,7 @@ _PRECISION = 1e-9  # as a share of the largest cost
 _MOST_STEPS = 10**10  # of value iteration, in entries of P: under a minute
 _LONGEST_PROGRAMME_S = 60
 _KRYLOV_STATES, _KRYLOV_STEPS = 500, 300
+_REFINEMENTS = 3
 
 
 class TooLargeError(Exception):
@@ -67,7 +68,7 @@ class Mdp:
 
         Iteration is quick where states mix fast, and elimination where they do not.
         """
-        from scipy.sparse.linalg import bicgstab, spsolve
+        from scipy.sparse.linalg import bicgstab
 
         count, actions = self.costs.shape
         matrix, costs = self.equations(np.arange(count) * actions + rule, discount)
@@ -76,8 +77,7 @@ class Mdp:
                 solution, _ = bicgstab(matrix, costs, rtol=1e-14, maxiter=_KRYLOV_STEPS)
             if np.abs(matrix @ solution - costs).max() <= self.tolerance / 100:
                 return Values(solution[:-1], solution[-1])
-        solution = spsolve(matrix, costs)
-        return Values(solution[:-1], solution[-1])
+        return _eliminated(matrix[:-1, :-1], costs[:-1])
 
     def equations(self, pairs: Rule, discount: float) -> tuple[sparse.csr_array, Vector]:
         """Return both sides of h + g − γ·P·h = c for each pair, and last of mean h = 0."""
@@ -88,6 +88,22 @@ class Mdp:
             [np.full((1, count), 1 / count), None],
         ]
         return sparse.block_array(blocks, format="csr"), np.append(self.costs.ravel()[pairs], 0)
+
+
+def _eliminated(matrix: sparse.csr_array, costs: Vector) -> Values:
+    """Factor I − γ·P alone, since the dense row for h's mean would fill the factors.
+
+    That is nearly singular as γ nears 1, and further rounds win back the digits that are lost.
+    """
+    from scipy.sparse.linalg import splu
+
+    solve = splu(matrix.tocsc()).solve
+    per_unit, relative, mean_cost = solve(np.ones(costs.size)), np.zeros(costs.size), 0.0
+    for _ in range(_REFINEMENTS):
+        relative = relative + solve(costs - mean_cost - matrix @ relative)
+        shift = relative.mean() / per_unit.mean()
+        relative, mean_cost = relative - shift * per_unit, mean_cost + shift
+    return Values(relative, mean_cost)
 
 
 def value_iteration(mdp: Mdp, discount: float) -> Values:

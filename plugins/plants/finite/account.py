@@ -12,6 +12,7 @@ the expected excess is at most E ΣA + 2·(max h − min h). The ledger bounds �
 the last term is the reserve.
 """
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,9 @@ from steadyhand.runtime.contracts import Policy
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.spaces import Action, Observation
 
+log = logging.getLogger(__name__)
+
+_IDLE = "The reserve takes the whole stake, so no advice is followed. Raise `combiner.stake`."
 _NEARLY_ONE = 1 - 1e-10  # at 1 the equations are singular, if the states fall into closed sets
 _TOLERANCE = 1e-5  # on g, as a share of the largest cost
 
@@ -54,6 +58,8 @@ class FiniteAccount(Account):
         if applied is not None:
             excess = self.exposure(self._observation, applied).excess
             entries.append(Entry(self._mean + excess, self._mean, self._mean))
+        elif self._reserve >= self._stake:
+            log.warning("%s It must pass %.4g.", _IDLE, self._reserve)
         self._observation = observation
         return Statement(entries)
 
@@ -71,12 +77,11 @@ class FiniteAccount(Account):
 
     def describe(self) -> Sequence[str]:
         lines = [
-            "That bounds the expected cost: a run can still be unlucky. It is proved, for an exact "
+            "A run can still be unlucky. The bound on the expected cost is proved, for an exact "
             "table, no skipped tick, and a controller that goes by the state alone. Its mean cost "
             f"is {self._mean:.4g} a tick, and {self._reserve:.4g} of the stake is held in reserve."
         ]
-        idle = "That is the whole stake, so no advice is followed. Raise `combiner.stake`."
-        return [*lines, idle] if self._reserve >= self._stake else lines
+        return [*lines, _IDLE] if self._reserve >= self._stake else lines
 
 
 def _refusal(needed: str) -> InputError:

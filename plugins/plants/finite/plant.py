@@ -143,6 +143,7 @@ class Finite(VectorPlant):
             stake=_STAKE_IN_SPREADS * spread,
             drip=spread / 1000,  # a controller that costs nothing would earn no allowance
             probation_memory_s=_PROBATION_TICKS * self.context.period_s,
+            in_expectation=True,
         )
 
     def account(self, make_controller: Callable[[], Policy], terms: Terms) -> Account:
