@@ -118,17 +118,16 @@ def test_live_goes_through_the_devices(tmp_path):
     box = {"driver": "framed", "port": str(tmp_path / "tty"), "baud": 921_600, "emulated": True}
     changes = {"site.period": "20ms", "simulator.scale": 0.01, "combiner.use": "limits-only"}
     loaded = site("linear", STABLE | changes | {"devices.box": box})
-    log = Log(
-        Question([], [], None, 1), Layout([loaded.plant.action.field]), loaded.plant.observation
-    )
+    layouts, shown = (Layout([loaded.plant.action.field]), loaded.plant.observation), 0
     for _ in range(30):  # a busy machine loses ticks, and advice
-        log.interrupt()
+        log = Log(Question([], [], None, 1), *layouts)
         excited(loaded, log, 1.0, None, live=True)
         steps = log.steps()
         # The device has a clock of its own, so an input acts in this step or in the next.
         pushes = steps.following[:, 1:2] - A[1, 1] * steps.measured[:, 1:2]
         inputs = np.column_stack([steps.inputs, steps.measured[:, 2]])
-        if ((np.abs(pushes - inputs) < 0.05) & (np.abs(inputs) > 0.5)).any(axis=1).sum() >= 20:
+        shown += ((np.abs(pushes - inputs) < 0.05) & (np.abs(inputs) > 0.5)).any(axis=1).sum()
+        if shown >= 20:
             return
     pytest.fail("the excitation never showed in the device's readings")
 
