@@ -117,5 +117,7 @@ def _judged(site: Site, advice: str, costs: Vector, alone: Vector, summary: Summ
     worst = float((excess - np.minimum.accumulate(excess)).max())
     if budget and not isinstance(site.plant, VectorPlant):
         worst, judge = budget["worst_excess"], "the ledger"
+    elif budget and getattr(site.plant.terms(), "in_expectation", False):
+        worst, judge = budget["worst_excess"], "the ledger, which leaves luck out"
     totals = float(costs[-1]), float(alone[-1])
     return Attack(advice, *totals, worst, judge, budget.get("stake"), summary["limit_violations"])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import steadyhand
 from steadyhand import InputError, Observation
+from steadyhand.plugins.studies.stress import search
 from tests.finites import HEADER, finite, play, random_problem
 
 TABLE = HEADER + "up,a0,up,1,1\nup,go,up,0.25,0\nup,go,down,0.75,-4\ndown,a0,up,,5\ndown,go,*,1,0\n"
@@ -145,3 +146,11 @@ def test_a_site_with_devices_needs_no_table_until_it_is_simulated(tmp_path):
     assert "With no table, only that limit is promised." in site.check()
     with pytest.raises(InputError, match=r"simulator\.table: the plant has no table"):
         site.simulate()
+
+
+def test_stress_does_not_take_bad_luck_for_a_broken_promise():
+    """A gamble is as good as its alternative on average, and its luck soon passes any stake."""
+    rows = "s,gamble,s,0.5,100\ns,gamble,s,0.5,-100\ns,a0,s,1,0"
+    attack = search.stress(finite(HEADER + rows, combiner={"stake": 1}), "50s", trials=1).attack
+    assert abs(attack.cost - attack.trusted_cost) > 1
+    assert not attack.broke_promise
