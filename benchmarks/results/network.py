@@ -16,8 +16,8 @@ from steadyhand.runtime.episode import Episode, with_learner
 RUNS, TICKS = 30, 5000
 PUBLISHED = "most-informative"
 WORLDS = {
-    "network": ({}, {"simulator.health": 0.3}),
-    "rooms": ({}, {"simulator.b": 0.05}, {"simulator.a": 1.03}),
+    "network": ({}, {"simulator.health": 0.6}),
+    "rooms": ({}, {"simulator.b": 0.05}, {"simulator.a": 0.8}, {"simulator.a": 1.06}),
 }
 TIGHT = {"plant.feeder.import_limit_kw": 0.15, "plant.feeder.export_limit_kw": 0.15}
 

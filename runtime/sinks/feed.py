@@ -15,6 +15,7 @@ from steadyhand.runtime.sinks.outlet import Charter, News, Outlet
 from steadyhand.runtime.summary import Summary
 
 _BATCH_NS = 20_000_000  # a fast loop pays for a system call no more often than this
+_SMALL_FRAME_BYTES = 2**16  # a pipe takes a few of these at once
 _MOST_EVENTS = 1000  # between two ticks
 _LONGEST_EVENT = 4000
 _CLOSING_NS = 5 * NS_PER_S
@@ -51,6 +52,7 @@ class Feed:
         self._listener = Listener()
         self._summarise = summarise
         self._summary_gap_ns = max(NS_PER_S - clock.period_ns, NS_PER_S // 2)
+        self._slack_ns = 0 if clock.lockstep else min(clock.period_ns // 4, NS_PER_S)
         self._spawner = ThreadPoolExecutor(1, "sink-spawner")
         self.outlets = [Outlet(each, self._spawner, submit, clock.lockstep) for each in charters]
         self._tick = Tick(0, 0.0, time.time(), 0)
@@ -73,6 +75,10 @@ class Feed:
             self._exchange_ns = tick.woke_ns + _BATCH_NS
             for outlet in self.outlets:
                 outlet.exchange()
+        if len(packed) > _SMALL_FRAME_BYTES:
+            # One write a tick would fall behind for good. The tick's action has been sent by now.
+            for turn, outlet in enumerate(self.outlets, start=1):
+                outlet.drain(tick.woke_ns + self._slack_ns * turn // len(self.outlets))
 
     def dropped(self) -> dict[str, int]:
         return {outlet.name: outlet.dropped for outlet in self.outlets}

@@ -21,10 +21,7 @@ from steadyhand.runtime.spaces import Action, Observation, Vector
 log = logging.getLogger(__name__)
 
 _HOPELESS_STAKES = 100  # a trial this far from the shadow starts again, before it overflows
-_PROVED = (
-    "The bound is proved, for exact matrices a and b, no skipped tick, and input limits that "
-    "recovery does not reach."
-)
+_QUIET_TICKS = 100  # recovery that keeps meeting a limit is told of once
 
 
 class Regulator(Protocol):
@@ -51,9 +48,7 @@ class LinearAccount(Account):
     _shadow_action: Action
     _shadow_cost: float
 
-    def __init__(
-        self, plant: Plant, model: Regulator, controller: Policy, terms: Terms, proof: str = _PROVED
-    ) -> None:
+    def __init__(self, plant: Plant, model: Regulator, controller: Policy, terms: Terms) -> None:
         if not terms.allowance:
             message = "this plant's reserve is infinite at 0. Give a positive allowance."
             raise InputError(Problem("allowance", message))
@@ -61,9 +56,8 @@ class LinearAccount(Account):
         self.stake = terms.stake
         self._plant = plant
         self._controller = controller
-        self._proof = proof
         self._inflation = 1 + 1 / terms.allowance
-        self._saturated = False
+        self._quiet_until = 0
         self.gap: Vector = np.zeros(model.state_size)
         self.settled_cost, self.settled_action = 0.0, plant.safe(None)
         """The shadow's, in the tick before this one."""
@@ -77,7 +71,7 @@ class LinearAccount(Account):
             self.settled_cost, self.settled_action = self._shadow_cost, self._shadow_action
             cost = self.model.cost(self._real["state"], applied)
             entries = [Entry(cost, self._shadow_cost, self._shadow_cost)]
-            self.gap = self.gap_after(self.gap, applied - self._shadow_action, ticks)
+            self.gap = self.gap_after(self.gap, applied, self._shadow_action, ticks)
             before, self._shadow = self._shadow, displaced(observation, -self.gap)
             self._controller.observe(Transition(before, self._shadow_action, self._shadow))
         self._decide(observation)
@@ -93,30 +87,40 @@ class LinearAccount(Account):
         limited = self._plant.project(
             observation, self._shadow_action + self.model.feedback(self.gap)
         )
-        if limited.reason and not self._saturated:
+        if limited.reason and observation.tick >= self._quiet_until:
             log.warning("budget: recovery met %s, so the promise may not hold.", limited.reason)
-        self._saturated = limited.reason is not None
+        if limited.reason:
+            self._quiet_until = observation.tick + _QUIET_TICKS
         return limited.action
 
     def exposure(self, observation: Observation, action: Action) -> Exposure:
         excess = self.model.cost(observation["state"], action) - self._shadow_cost
-        reserve = self.reserve(self.model.step(self.gap, action - self._shadow_action))
+        reserve = self.reserve(self.gap_after(self.gap, action, self._shadow_action))
         return Exposure(excess, reserve, self._shadow_cost)
 
     def trial(self, observation: Observation) -> Trial:
         return LinearTrial(self, observation)
 
     def describe(self) -> Sequence[str]:
-        return [self._proof]
+        return [
+            "The bound is proved, for exact matrices a and b, no skipped tick, and input limits "
+            "that recovery does not reach."
+        ]
 
     def reserve(self, gap: Vector) -> float:
         return self._inflation * self.model.value(gap)
 
-    def gap_after(self, gap: Vector, input_gap: Action, ticks: int) -> Vector:
+    def gap_after(
+        self, gap: Vector, action: Action, shadow_action: Action, ticks: int = 1
+    ) -> Vector:
         """Inputs are held through skipped ticks."""
+        input_gap = self.input_gap(action, shadow_action)
         for _ in range(ticks):
             gap = self.model.step(gap, input_gap)
         return gap
+
+    def input_gap(self, action: Action, shadow_action: Action) -> Action:
+        return action - shadow_action
 
     def _decide(self, observation: Observation) -> None:
         self._real = observation
@@ -137,7 +141,7 @@ class LinearTrial(Trial):
         account, before = self._account, self.observation
         gain = account.settled_cost - account.model.cost(before["state"], action)
         gap = account.gap_after(
-            self._gap, action - account.settled_action, observation.tick - before.tick
+            self._gap, action, account.settled_action, observation.tick - before.tick
         )
         if not account.reserve(gap) < _HOPELESS_STAKES * account.stake:
             gap, gain = np.zeros_like(gap), -account.stake

@@ -33,6 +33,11 @@ class Fleet(Nodes):
         "gives no usable reading, so it is told to idle, and counts at full power on the feeder. "
         "Check its link."
     )
+    proof = (
+        "The bound is measured in simulation, with no battery silent. Its proof is for a linear "
+        "model, which has no losses in discharging and no limits."
+    )
+    spendable = 0.9
 
     def __init__(
         self, names: tuple[str, ...], batteries: Batteries, feeder: Feeder, period_s: float
@@ -103,6 +108,11 @@ class Fleet(Nodes):
         charging, discharging = np.divide(room_kw, wanted_kw, where=over, out=np.ones(2))
         shares = np.where(limited.action > 0, charging, discharging)
         return Limited(limited.action * shares, "the feeder's limit")
+
+    def effect(self, action: Action) -> Action:
+        """The model's b is that of charging."""
+        round_trip = self.batteries.charge_efficiency * self.batteries.discharge_efficiency
+        return np.minimum(action, action / round_trip)
 
     def passes_a_limit(self, readings: Readings) -> bool:
         power_kw, share = np.nan_to_num(self.measured_kw(readings)), readings["battery_pct"] / 100

@@ -22,6 +22,11 @@ class Nodes:
     when_silent = "gives no reading, so its inputs are at rest. Check its sensor."
     extra: Sequence[Field] = ()
     """What the observation holds besides the state."""
+    proof = (
+        "The bound is proved, for exact matrices, no skipped tick, no silent node, and limits that "
+        "recovery does not reach."
+    )
+    spendable = 1.0
 
     def __init__(self, settings: NetworkSettings, system: System) -> None:
         self.names = names = settings.names()
@@ -40,6 +45,10 @@ class Nodes:
     def limit(self, observation: Observation, action: Action) -> Limited:
         """Take a finite action to a feasible one."""
         return within(Limited(action), self.action.low, self.action.high, "an input limit")
+
+    def effect(self, action: Action) -> Action:
+        """Return the inputs that do to the linear model what `action` does to the nodes."""
+        return action
 
     def passes_a_limit(self, readings: Readings) -> bool:
         return False

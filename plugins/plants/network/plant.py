@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadyhand.plugins.plants.linear.account import LinearAccount
+from steadyhand.plugins.plants.network.account import NetworkAccount
 from steadyhand.plugins.plants.network.fleet import Fleet
 from steadyhand.plugins.plants.network.model import NetworkModel
 from steadyhand.plugins.plants.network.nodes import Nodes
@@ -30,14 +30,6 @@ from steadyhand.runtime.view import View
 _STAKE_IN_TICKS = 50  # of the least mean cost
 _PROBATION_TICKS = 100
 _MOST_NAMED = 20  # nodes with one trouble; a whole fleet that falls silent must not flood the log
-_PROVED = (
-    "The bound is proved, for exact matrices, no skipped tick, no silent node, and limits that "
-    "recovery does not reach."
-)
-_MEASURED = (
-    "The bound is proved for a linear model of the batteries, with no skipped tick, none silent, "
-    "and limits that recovery does not reach. With their losses and limits it is only measured."
-)
 
 
 class Network(VectorPlant):
@@ -57,7 +49,7 @@ class Network(VectorPlant):
         self.readings = Layout(nodes.readings, needed=[field.name for field in nodes.readings])
 
     def predict(self, observation: Observation, action: Action) -> Vector:
-        return self.model.step(observation["state"], action)
+        return self.model.step(observation["state"], self.nodes.effect(action))
 
     def cost(self, transition: Transition) -> float:
         return self.model.cost(transition.before["state"], transition.applied)
@@ -108,12 +100,12 @@ class Network(VectorPlant):
         return Terms(
             allowance=0.1,
             stake=_STAKE_IN_TICKS * self.nodes.noise**2 * self.model.least_cost,
+            spendable=self.nodes.spendable,
             probation_memory_s=_PROBATION_TICKS * self.context.period_s,
         )
 
     def account(self, make_controller: Callable[[], Policy], terms: Terms) -> Account:
-        proof = _MEASURED if isinstance(self.nodes, Fleet) else _PROVED
-        return LinearAccount(self, self.model, make_controller(), terms, proof)
+        return NetworkAccount(self, self.model, self.nodes, make_controller(), terms)
 
     def describe(self) -> Sequence[str]:
         graph, eigenvalues = self._graph, self.model.spectrum.values[:, 0]
