@@ -141,7 +141,8 @@ class Fleet(Nodes):
             f"{low:.0%} or above {high:.0%}. All together never take over {import_kw:,g} kW or "
             f"feed in over {export_kw:,g} kW, even if some stop.",
             "A battery with no reading is told to idle and counts at its full power, and the "
-            "others share what is left.",
+            "others share what is left. With no loop, each inverter follows its own rule, which "
+            "knows nothing of the feeder.",
         ]
 
     def view(self) -> View:
@@ -178,7 +179,7 @@ class _FleetView(View):
     def loads(self, readings: Readings, observation: Observation) -> Sequence[Load]:
         fleet = self._fleet
         power_kw = np.nan_to_num(fleet.measured_kw(readings))
-        names = ("feeder import", "feeder export", "fastest charging", "fastest discharging")
+        names = ("all charging", "all discharging", "fastest charging", "fastest discharging")
         values = (*_each_way(power_kw), power_kw.max(initial=0), -power_kw.min(initial=0))
         limits = (*fleet.feeder_kw, *fleet.rated_kw)
         return [Load(*load, "kW") for load in zip(names, values, limits, strict=True) if load[2]]
