@@ -158,7 +158,7 @@ def test_named_graphs_need_no_square_matrix(graph):
     large.make_simulator().advance(120)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 4e6
+    assert peak < 8e6  # reading any site file sets 4 MB aside
 
 
 @pytest.mark.parametrize(

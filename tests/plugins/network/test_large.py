@@ -1,12 +1,16 @@
 """What has to keep up with a large fleet."""
 
+from contextlib import closing
+from unittest.mock import Mock
+
 import pytest
 
 from steadyhand.plugins.sinks.dashboard.history import History
 from steadyhand.plugins.sinks.exhibit import Exhibit
+from steadyhand.runtime.clock import RealClock, Tick
+from steadyhand.runtime.sinks.feed import Feed
 from steadyhand.runtime.sinks.frames import Packer, Unpacker
 from tests.loops import site
-from tests.stepping import step_until
 
 
 def test_the_history_keeps_few_parts_and_the_sum_of_all():
@@ -27,16 +31,10 @@ def test_the_history_keeps_few_parts_and_the_sum_of_all():
     assert whole["Spread of charge"] == pytest.approx(5, rel=0.1)  # 0.5 kWh of 10
 
 
-def test_a_sink_catches_up_with_frames_that_are_larger_than_its_pipe(tmp_path):
-    (tmp_path / "sink.py").write_text(
-        "class Holder:\n"
-        "    def __init__(self, link): self.link = link\n"
-        "    def tick(self, frame):\n"
-        "        if frame.serial >= 12: self.link.hold('trusted')\n"
-    )
-    changes = {"plant.nodes": 10_000, "site.period": "40ms"}
-    loaded = site("network", changes | {"sinks.mine.use": f"{tmp_path}/sink.py:Holder"})
-    with loaded.open(real_time=True) as session:
-        step_until(session, lambda record: record.hold)
-        [outlet] = session._journal._feed.outlets
-        step_until(session, lambda _: not outlet.backlog)
+@pytest.mark.parametrize(("size", "deadlines_ms"), [(1000, []), (10**6, [125, 250])])
+def test_sinks_share_a_quarter_of_the_period_for_frames_larger_than_a_pipe(size, deadlines_ms):
+    with closing(Feed([], print, dict, RealClock(10**9))) as feed:
+        outlet = Mock()
+        feed.outlets = [outlet, outlet]
+        feed.publish(Tick(0, 0.0, 0.0, 0), bytes(size))
+    assert [call.args[0] / 1e6 for call in outlet.drain.call_args_list] == deadlines_ms
