@@ -156,14 +156,14 @@ def clock(monkeypatch):
     return now
 
 
-def reading(addresses, bus, pacing=None, **more):
+def reading(addresses, bus, pacing=None, order="high-first", **more):
     """Return a reader of points a, b and so on, of which a is required."""
     points = {
         name: {"address": at} | more.get(name, {})
         for name, at in zip("abcde", addresses, strict=False)
     }
     points["a"]["required"] = True
-    profile = Profile(title="", points=points, pacing=pacing or {}, word_order="low-first")
+    profile = Profile(title="", points=points, pacing=pacing or {}, word_order=order)
     return Reader(bus.link, profile, points)
 
 
@@ -192,11 +192,12 @@ def test_neighbours_are_read_together_as_far_as_the_pacing_allows(
     assert reader.values["b"] == addresses[1]
 
 
-def test_a_value_is_missing_until_read_and_then_bears_the_time_of_asking(clock):
-    reader = reading([10, 11], bus := Bus(), b={"type": "u32"})
+@pytest.mark.parametrize(("order", "value"), [("high-first", 0xB000C), ("low-first", 0xC000B)])
+def test_a_value_is_missing_until_read_and_then_bears_the_time_of_asking(clock, order, value):
+    reader = reading([10, 11], bus := Bus(), order=order, b={"type": "u32"})
     assert (math.isnan(reader.values["b"]), reader.asked_at["b"]) == (True, -math.inf)
     poll(reader, bus)
-    assert reader.values == {"a": 10, "b": 11 + (12 << 16)}
+    assert reader.values == {"a": 10, "b": value}
     assert (reader.words["b"], reader.asked_at["b"]) == ([11, 12], 100)
 
 
@@ -230,3 +231,9 @@ def test_a_required_point_or_a_busy_device_is_not_worked_around(clock, addresses
     reader = reading(addresses, bus := Bus(refusal(code)))
     with pytest.raises(RefusedError):
         poll(reader, bus)
+
+
+def test_points_that_share_a_register_are_never_split(clock):
+    reader = reading([10, 11, 11], bus := Bus())
+    bus.absent = {11}
+    assert poll(reader, bus) == [(10, 2), (10, 1), (11, 1)]

@@ -23,7 +23,7 @@ SETTINGS = {
 }
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def plant():
     return home(site__period="6min", **{f"plant__{k}": v for k, v in SETTINGS.items()}).plant
 

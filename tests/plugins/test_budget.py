@@ -127,6 +127,12 @@ def test_the_first_advice_is_followed_as_far_as_limits_guard_and_balance_allow(w
     assert Loop().tick(*wishes) == decision
 
 
+def test_what_is_left_of_the_balance_is_found_to_one_part_in_256():
+    loop = Loop()
+    loop.tick(applied=2 * 16 / 256)
+    assert loop.tick(15)[0] == 5 - 16 / 256
+
+
 def test_between_discrete_choices_there_is_no_compromise():
     loop = Loop()
     loop.plant.action = replace(loop.plant.action, field=Field("u", "", "", levels=("a", "b")))

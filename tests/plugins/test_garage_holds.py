@@ -12,11 +12,13 @@ NAN = np.nan
 
 
 class Bay:
-    """A charger of 32 A, whose neighbour would take whatever it leaves."""
+    """A charger of 32 A, whose neighbour would take whatever it leaves. A third is never heard."""
 
     def __init__(self, found_a=20, drawn_a=NAN, **more):
-        chargers = [charger(), charger(max_current_a=80)]
-        self.plant = garage(chargers, LIMIT_A, plant__settle=f"{SETTLE_S}s").plant
+        chargers = [charger(), charger(max_current_a=80), charger("apart")]
+        self.plant = garage(
+            chargers, LIMIT_A, plant__circuits__apart={"limit_a": 32}, plant__settle=f"{SETTLE_S}s"
+        ).plant
         self.interlock, self.seen = self.plant.interlock(instant=False), observe(self.plant)
         self.wanted_a = 20
         self.first_held_a = self.report(0, found_a, drawn_a, **more)
@@ -28,17 +30,17 @@ class Bay:
         report = readings(
             self.plant,
             0,
-            plugged=[plugged, 1],
-            pilot_a=[pilot_a, 0],
-            current_l2_a=[drawn_a, 0],
-            age_s=[age_s, 0],
-            fallback_a=[fallback_a, 0],
+            plugged=[plugged, 1, NAN],
+            pilot_a=[pilot_a, 0, NAN],
+            current_l2_a=[drawn_a, 0, NAN],
+            age_s=[age_s, 0, NAN],
+            fallback_a=[fallback_a, 0, NAN],
             watchdog_s=START_S + 20,
         )
         self.stuck_a = self.interlock.inspect(report, START_S + at_s)["stuck_a"][0]
         self.wanted_a = self.wanted_a if send_a is None else send_a
-        self.sent_a = self.interlock.release(self.seen, np.array([self.wanted_a, 0.0]))[0]
-        greedy = np.array([self.sent_a, 80.0])
+        self.sent_a = self.interlock.release(self.seen, np.array([self.wanted_a, 0, 0.0]))[0]
+        greedy = np.array([self.sent_a, 80, 0])
         return LIMIT_A - copy.deepcopy(self.interlock).release(self.seen, greedy)[1]
 
 
@@ -56,7 +58,7 @@ def test_unmetered_a_lowering_counts_once_it_was_read_back_for_the_settling_time
     assert bay.report(15.9, 10) == 20
     assert bay.report(16, 10, age_s=0.1) == 20
     assert bay.report(16, NAN) == 20
-    assert bay.report(16, 10, plugged=NAN) == 20
+    assert bay.report(16.5, 10, plugged=NAN) == 20
     assert bay.report(17, 10, age_s=1) == 10
 
 
@@ -99,8 +101,7 @@ def test_a_low_current_proves_nothing_soon_after_a_raise_by_us_or_by_the_charger
 def test_a_car_counts_at_what_it_draws_while_it_settles_and_then_only_past_the_meters_error():
     bay = Bay()
     assert (bay.report(4.9, 20, 21), bay.stuck_a) == (21, 0)
-    bay.report(5, 20, 20)
-    assert (bay.report(10, 20, 21), bay.stuck_a) == (20, 0)
+    assert (bay.report(5, 20, 21), bay.stuck_a) == (20, 0)
     assert (bay.report(11, 20, 22), bay.stuck_a) == (22, 22)
 
 
@@ -132,3 +133,23 @@ def test_one_that_was_never_heard_has_fallen_back_after_its_watchdog_and_the_set
     bay = Bay(NAN, plugged=NAN)
     assert bay.report(20 + SETTLE_S, NAN, plugged=NAN, send_a=0) == 32
     assert bay.report(20.1 + SETTLE_S, NAN, plugged=NAN) == 0
+
+
+@pytest.mark.parametrize(
+    ("found_a", "sent_a", "stuck_a"),
+    [
+        ([[16, 16]], 10, [0, 0]),  # a lowering needs no room
+        ([[-5, NAN]], 0, [0, 20]),
+        ([[NAN, NAN], [16, NAN]], 0, [0, 20]),  # the 0 that it was sent meanwhile still stands
+        ([[32, 0], [NAN, 0]], 10, [32, 0]),
+    ],
+)
+def test_two_that_may_be_drawing_more_than_their_circuit_bears(found_a, sent_a, stuck_a):
+    plant = garage(2, limit_a=20).plant
+    interlock = plant.interlock(instant=False)
+    for tick, pilots_a in enumerate(np.array(found_a)):
+        report = interlock.inspect(
+            readings(plant, tick, pilot_a=pilots_a, plugged=pilots_a * 0), tick
+        )
+        sent = interlock.release(observe(plant), np.array([10.0, 0]))
+    assert (sent[0], report["stuck_a"].tolist()) == (sent_a, stuck_a)

@@ -35,6 +35,7 @@ def test_a_transformer_divides_current_by_its_ratio(lines, loads_a):
     circuits = SUPPLY | {"low": low}
     limits = garage([charger("low", lines)], plant__circuits=circuits).plant.limits
     currents_a = np.array([[20, 20, 20] if len(lines) > 5 else [20, 0, 0]])
+    assert [limit.name for limit in limits[-3:]] == [f"low primary L{n}" for n in "123"]
     assert [limit.carried(currents_a) for limit in limits] == pytest.approx(loads_a)
     assert {limit.name: limit.rating for limit in limits if limit.name.endswith("L1")} == (
         pytest.approx({"main L1": 1000, "low L1": 10, "low primary L1": 5})
@@ -59,11 +60,11 @@ def test_fallbacks_may_fill_a_limit_and_the_worst_line_that_they_overload_is_nam
 
 
 def test_what_a_lone_car_gets_depends_on_its_own_circuit():
-    circuits = {"main": {"limit_a": 20}, "wide": {"limit_a": 30}}
+    circuits = {"main": {"limit_a": 12}, "wide": {"limit_a": 30}}
     plant = garage(
         [charger(c, fallback_a=6) for c in 2 * [*circuits]], plant__circuits=circuits
     ).plant
-    assert plant._alone_a(plant.safe(None)).tolist() == [14, 24, 14, 24]
+    assert plant._alone_a(plant.safe(None)).tolist() == [6, 24, 6, 24]
 
 
 def test_a_meter_that_sees_all_hides_only_the_meters_below_it():
@@ -137,6 +138,11 @@ def test_filling_is_the_same_as_trying_every_step_in_turn(seed):
     assert room.share(base, wanted, order).tolist() == pilots.tolist()
 
 
+def test_sharing_goes_on_step_by_step_after_one_line_is_full():
+    plant = garage([charger(lines=line) for line in ("L1", "L1", "L2", "L2")], [21, 24, 24]).plant
+    assert project(plant, [32] * 4)[0] == [11, 10, 12, 12]
+
+
 def test_a_charger_whose_advice_is_not_finite_is_paused_alone():
     wish = [math.nan, 16, math.inf]
     assert project(garage(3).plant, wish) == ([0, 16, 0], "the action is not finite")
@@ -173,7 +179,7 @@ def test_those_that_wait_keep_the_order_of_the_queue():
 
 @pytest.mark.parametrize(
     ("wish_a", "fault", "pilots"),
-    [(20, 0, [20, 6, 6]), (26, [0, 1, 0], [26, 0, 6]), (27, 0, [27, 0, 0])],
+    [(20, 0, [20, 6, 6]), (20, [0, 1, 0], [20, 0, 6]), (27, 0, [27, 0, 0])],
 )
 def test_a_car_that_seems_full_is_offered_the_least_pilot_from_what_is_left(wish_a, fault, pilots):
     assert project(garage(3).plant, [wish_a, 0, 0], wanting=[1, 0, 0], fault=fault)[0] == pilots

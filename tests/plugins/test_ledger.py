@@ -61,9 +61,10 @@ def test_nan_is_never_admitted(exposure):
 
 def test_the_books_add_up_and_the_drip_goes_by_ticks():
     ledger = Ledger(TERMS)
-    ledger.book(Statement([Entry(5, 1, 0), Entry(3, 2, 0, ticks=50)]))
+    ledger.book(Statement([Entry(5, 1, 0), Entry(3, 2, -4, ticks=50)]))
     assert (ledger.books.cost, ledger.books.trusted_cost) == (8, 3)
-    assert ledger.books.balance == pytest.approx(10 - 5 + 51 * 0.01)
+    assert (ledger.books.entries, ledger.books.basis) == (2, -4)
+    assert ledger.books.balance == pytest.approx(10 - 5 + 0.1 * 4 + 51 * 0.01)
 
 
 def test_a_reserve_that_is_just_covered_is_admitted():
@@ -102,7 +103,7 @@ def test_the_stake_for_an_exposure_is_the_least_that_admits_it():
         ledger.book(Statement([Entry(3, 0, 0)]))
         return ledger
 
-    exposure = Exposure(excess=7, reserve=4, basis=20)
+    exposure = Exposure(excess=6, reserve=4, basis=20)
     stake = after_a_loss(10).stake_for(exposure)
-    assert stake == pytest.approx((3 + 7 + 4 - 0.1 * 20) / 0.8)
+    assert stake == pytest.approx((3 + 6 + 4 - 0.1 * 20) / 0.8)
     assert [after_a_loss(stake + more).admits(exposure) for more in (-1e-9, 1e-9)] == [False, True]

@@ -13,12 +13,18 @@ CONTEXT, REST = Context(1, None), [1, 0]
 
 
 class Tank(VectorPlant):
-    def __init__(self):
+    def __init__(self, rest=0):
         pumps = ActionSpace(Field("flow", "", "", ("a", "b")), np.array([1, -2.0]), np.full(2, 3.0))
-        super().__init__(CONTEXT, [Field("level", "", "")], [Field("rain", "", "")], pumps)
+        super().__init__(CONTEXT, [Field("level", "", "")], [Field("rain", "", "")], pumps, rest)
 
     def predict(self, observation, action):
         return observation["level"] + action.sum()
+
+    def cost(self, transition):
+        return transition.after["level"]
+
+    def clip(self, observation, action):
+        return np.minimum(super().clip(observation, action), observation["level"])
 
 
 def estimate(plant, values, previous=None):
@@ -38,7 +44,7 @@ def estimate(plant, values, previous=None):
 )
 def test_an_action_is_clipped_to_its_box_or_else_put_at_rest(wish, action, reason):
     plant = Tank()
-    limited = plant.project(estimate(plant, [5, 6]), np.array(wish, float))
+    limited = plant.project(estimate(plant, [5, 6]), np.array(wish))
     assert (limited.action.tolist(), limited.reason) == (action, reason)
 
 
@@ -49,6 +55,7 @@ def test_an_action_is_clipped_to_its_box_or_else_put_at_rest(wish, action, reaso
 def test_a_missing_reading_is_predicted_and_puts_the_inputs_at_rest(values, first, later):
     plant = Tank()
     before = estimate(plant, [5, 6])
+    assert list(plant.readings.where) == ["level", "rain"]
     assert (before.vector.tolist(), plant.alarms(before)) == ([5, 6, 0], {})
     assert estimate(plant, values).vector.tolist() == first
     stale = estimate(plant, values, before)
@@ -60,7 +67,7 @@ def test_a_missing_reading_is_predicted_and_puts_the_inputs_at_rest(values, firs
 
 def test_nobody_can_change_the_safe_action():
     plant = Tank()
-    assert (plant.safe(None).tolist(), plant.context) == (REST, CONTEXT)
+    assert (plant.safe(None).tolist(), Tank(rest=9).safe(None).tolist()) == (REST, [3, 3])
     with pytest.raises(ValueError, match="read-only"):
         plant.safe(None)[0] = 3
 
@@ -69,3 +76,12 @@ def test_another_state_is_placed_in_the_same_moment_and_world():
     plant = Tank()
     placed = plant.placed(estimate(plant, [5, 6]), np.ones(1))
     assert (placed["level"], placed["rain"], placed.tick, placed.time) == (1, 6, 7, 100)
+
+
+def test_the_model_and_the_tally_cost_a_step_alike():
+    plant, action = Tank(), np.array([1.0, 2.0])
+    before, tally = estimate(plant, [5, 6]), plant.tally()
+    cost, after = plant.dynamics().sample(before, action, None)
+    for seen in (before, after):
+        tally.add(seen, seen, action)
+    assert (cost, tally.outcome().cost, after.time) == (8, 8, 101)

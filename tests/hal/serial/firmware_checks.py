@@ -35,6 +35,9 @@ class Rig:
 def check_the_frame_matches_cobs_and_crc32():
     # 0xCBF43926 is the check value of CRC-32/ISO-HDLC.
     assert firmware.encode(b"123456789") == b"\x00\x0e123456789\x26\x39\xf4\xcb\x00"
+    for run in (253, 254, 255):
+        payload = b"x" * run + b"\0x"
+        assert firmware.decode(firmware.encode(payload)[1:-1]) == payload
     assert firmware.encode(b"\x11\x22\x00\x33")[:4] == b"\x00\x03\x11\x22"
     assert (
         firmware.encode(bytes(range(1, 256)))[:257] == b"\x00\xff" + bytes(range(1, 255)) + b"\x06"
@@ -138,7 +141,7 @@ def check_the_device_says_how_long_it_may_sleep():
 def check_outputs_are_written_only_when_they_change():
     rig = Rig()
     rig.command(0, rig.sample()[1])
-    for elapsed_us in (12000, 78000):
+    for elapsed_us in (12000, 77999):
         rig.step(elapsed_us)
         rig.valves = None
         rig.step(1)

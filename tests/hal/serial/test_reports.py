@@ -10,6 +10,7 @@ from benchmarks.lungs import rig
 from steadyhand.hal.serial import firmware
 from steadyhand.hal.serial.framed import FramedLink, FramedSettings
 from steadyhand.runtime.clock import Tick
+from tests.loops import site
 
 FINGERPRINT = firmware.fingerprint([0, 1], [0], 90_000)
 
@@ -51,6 +52,14 @@ def test_a_report_stands_for_its_own_tick_and_is_answered_once(link, caplog):
     assert (read(link, 0), answers(link)) == (expected, None)
     assert (read(link, 1), answers(link)) == (None, None)
     assert not caplog.messages
+
+
+def test_a_plant_that_does_not_count_on_timing_gets_its_readings_alone():
+    link = FramedLink(
+        "rig", site(overrides={"site.period": "45ms"}).plant, FramedSettings(port="unused")
+    )
+    link.port = Mock()
+    assert read(link, 0, report(fingerprint=firmware.fingerprint([0], [], 100_000))) == [0, 12.5]
 
 
 def test_the_devices_clock_is_followed_through_its_wrap(link):
