@@ -29,7 +29,10 @@ class Choice:
             return registry.build(self.plugin, subject, self.settings)
         except InputError:
             raise
-        except (LinAlgError, OverflowError, MemoryError) as error:
+        except MemoryError as error:
+            message = f"{self.offer.name} needs more memory than it can get. Give it less to hold."
+            raise InputError(Problem("", message)) from error
+        except (LinAlgError, OverflowError) as error:
             message = (
                 f"the numbers are too large or too far apart for {self.offer.name} to work with. "
                 "Check their sizes and units, and site.period."

@@ -1,7 +1,6 @@
 """Finds the table in a CSV file: its separator, its header, and the rows that hold anything."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -105,7 +104,8 @@ def _opening(path: Path, text: str, separator: str) -> Rows:
 
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    lines = map(re.Match.group, re.finditer(r".*\n|.+", text))  # StringIO takes 4 bytes a letter
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         yield from ((reader.line_num, row) for row in reader if "".join(row).strip())
     except csv.Error as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from steadyhand.runtime.problems import InputError, Problem
 
 MOST_CHARACTERS = 200_000_000
-# Each of these alone keeps reading within an advisor's 2 GiB.
+# So that reading fits an advisor's 2 GiB.
 MOST_LINES = 2_000_000
 MOST_CELLS = 15_000_000
 

@@ -31,7 +31,7 @@ class Breakers:
         for column, name in enumerate(self._circuits, start=len(chargers)):
             loads[name][:, :, column] = np.diag([v / abs(v) for v in volts.values()])
         own_loads = {
-            name: lines * (np.arange(columns) >= len(chargers)) for name, lines in loads.items()
+            meter.circuit: loads[meter.circuit].copy() for meter in settings.meters.values()
         }
         for index, charger in enumerate(chargers):
             ends = charger.lines.split("-")
@@ -61,6 +61,7 @@ class Breakers:
         if settings.cap_kw:
             rows.append(kv / settings.cap_kw)
         self._rows = np.array(rows).reshape(len(rows), -1)
+        del rows  # 400 MB in the largest garage
         self._used = np.flatnonzero(self._rows.any(axis=0))
         self._rows = self._rows[:, self._used]
         seen = [

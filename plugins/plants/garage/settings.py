@@ -21,6 +21,7 @@ from steadyhand.runtime.settings import Duration, NonNegative, Number, Positive,
 LEAST_PILOT_A = 6  # IEC 61851-1: a pilot cannot signal less
 MOST_PILOT_A = 80  # nor more
 MOST_CHARGERS = 2000
+_MOST_CIRCUITS = 1000  # memory grows with circuits times chargers
 _DEEPEST_CIRCUIT = 20
 _MOST_PILOTS = 1000  # every tenth of an ampere is 741
 
@@ -179,7 +180,7 @@ class GarageSettings(Section):
     min_off: Duration = Field(120.0, description="A car that is paused rests for this long.")
     settle: Duration = Field(5.0, description="How long a car may take to follow a lower pilot.")
     circuits: dict[str, Circuit] = Field(
-        min_length=1, max_length=MOST_CHARGERS, description="The tree of circuits, by name."
+        min_length=1, max_length=_MOST_CIRCUITS, description="The tree of circuits, by name."
     )
     chargers: dict[str, Charger] = Field(
         min_length=1, max_length=MOST_CHARGERS, description="The chargers, by name."
