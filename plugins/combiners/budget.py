@@ -128,7 +128,7 @@ class Budget(Combiner):
             heeded, excuse = None, "the saved state was lost, and the balance is being earned again"
         wish = self._plant.project(observation, heeded.action if heeded else trusted)
         action = wish.action
-        reason = wish.reason if heeded else excuse if advice else None
+        reason = wish.reason if heeded else excuse
         if (
             self._settings.guard
             and (fair := self._account.guard(observation, action)) is not action
