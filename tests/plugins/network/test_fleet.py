@@ -155,3 +155,26 @@ def test_a_site_with_no_devices_gets_stand_ins():
     wired, direct = (loaded.simulate("10min", wire=wire)["cost"] for wire in (True, False))
     assert wired == pytest.approx(direct, rel=0.05)
     assert wired != direct  # whole percent
+
+
+def test_the_shadow_is_not_charged_with_the_advisors_losses():
+    """Every other battery is cycled, and the baseline stays what the controller alone pays."""
+    guarded = with_learner(site("network"), {"combiner": {"probation": False}}, combiner=True)
+    with closing(Episode(guarded, 0)) as episode:
+        for tick in range(100):
+            episode.step(np.resize([5.0, 0] if tick % 2 else [-5.0, 0], 20))
+        booked = episode.summary()["budget"]["trusted_cost"]
+    assert booked == pytest.approx(true_costs(guarded, lambda now: None, 100)[-1], rel=1e-9)
+
+
+def test_a_feeder_that_would_hamper_recovery_raises_the_reserve():
+    reserves = []
+    for limit_kw in (5, 0.01):
+        loaded = site("network", {"plant.feeder.import_limit_kw": limit_kw})
+        plant = loaded.plant
+        blank = readings([50] * 20, [0] * 20, plant=plant)
+        account = plant.account(loaded.make_controller, plant.terms())
+        account.settle(now := plant.estimate(None, blank, plant.rest), None)
+        reserves.append(account.exposure(now, np.full(20, -3.0)).reserve)
+    wanted_kw = 0.398735339 * 3 / 0.95 / 60
+    assert reserves[1] / reserves[0] == pytest.approx(wanted_kw / (0.98 * 0.01))
