@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,14 @@ def data():
 def program():
     """Finds a system program, or skips."""
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def onnxruntime():
+    """Imports it, or skips on a Python where the `test` extra leaves it out."""
+    if sys.version_info < (3, 15):
+        return import_module("onnxruntime")
+    return pytest.importorskip("onnxruntime", reason="onnxruntime has no wheel for this Python yet")
 
 
 @pytest.fixture

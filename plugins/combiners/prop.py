@@ -22,8 +22,6 @@ from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import NonNegative, Positive, Section
 from steadyhand.runtime.spaces import Action, Observation
 
-_UNBOUNDED = "What bad advice costs is not bounded; put budget after it for that."
-
 
 class Blend(Combiner):
     """Several advisors count alike."""
@@ -47,8 +45,12 @@ class Blend(Combiner):
     def describe(self) -> Sequence[str]:
         return [
             f"Hard limits hold, and the action goes {self._weight:g} of the way from the "
-            f"controller's to the advice. {_UNBOUNDED}"
+            f"controller's to the advice. {self._caveat()}"
         ]
+
+    def _caveat(self) -> str:
+        remedy = "; put budget after it for that" if self._plant.terms() else ""
+        return f"What bad advice costs is not bounded{remedy}."
 
 
 class Prop(Blend):
@@ -106,7 +108,7 @@ class Prop(Blend):
 
     def describe(self) -> Sequence[str]:
         grey = "Hard limits hold, and advice is held back as far as its Q-values have been wrong."
-        return [f"{grey} {_UNBOUNDED}"] if self.needs else super().describe()
+        return [f"{grey} {self._caveat()}"] if self.needs else super().describe()
 
     def _count(self, error: float) -> None:
         if ticks := self._settings.forget_ticks:

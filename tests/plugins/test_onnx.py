@@ -6,6 +6,8 @@ from steadyhand.plugins.advisors.onnx import Onnx
 from steadyhand.runtime.spaces import Observation
 from tests.models import linear_model
 
+pytestmark = pytest.mark.usefixtures("onnxruntime")
+
 
 @pytest.fixture
 def build(template):

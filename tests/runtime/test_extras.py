@@ -20,8 +20,10 @@ def test_a_missing_extra_is_named_in_one_line():
 
 
 @pytest.mark.parametrize("extra", EXTRAS)
-def test_every_extra_imports(extra):
+def test_every_extra_imports(extra, request):
     """This also holds the `test` extra to pulling in all the others."""
+    if extra == "onnx":
+        request.getfixturevalue("onnxruntime")
     wanted = {
         canonicalize_name(needed.name)
         for needed in map(Requirement, requires("steadyhand"))

@@ -1,6 +1,5 @@
 import gymnasium
 import numpy as np
-import onnxruntime
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -19,7 +18,9 @@ def test_gymnasiums_checker_passes(template, name, combiner):
 
 
 @pytest.mark.parametrize("combiner", ["limits-only", "budget"])
-def test_an_exported_policy_acts_the_same_in_the_environment_and_the_loop(template, combiner):
+def test_an_exported_policy_acts_the_same_in_the_environment_and_the_loop(
+    template, combiner, onnxruntime
+):
     """The garage's cars lag, so its interlock is in play, and the budget alters this advice."""
     path = template("garage")
     size = steadyhand.load(path).plant.observation.size

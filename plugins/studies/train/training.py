@@ -69,7 +69,7 @@ def train(
         force: Whether to replace a file that is there.
         watch: Told how many rounds or runs are done, and of how many.
     """
-    require("train", "sklearn", "onnx", "onnxruntime", "tomli_w")
+    require("train", "sklearn", "onnx", "tomli_w")
     from threadpoolctl import threadpool_limits
 
     from steadyhand.plugins.studies.train.ground import Ground
@@ -77,6 +77,8 @@ def train(
     lesson = Lesson(rounds, [Path(path) for path in recordings], ranges or {}, jobs, watch)
     method = _method(site, method, lesson)
     path = _destination(output, method, force)
+    if path.suffix == ".onnx":
+        require("onnx", "onnxruntime")  # the report runs the model
     given = ([Period.parse(text) for text in texts] for texts in (train_on, test_on))
     periods, unseen = split(site, next(given), next(given), seconds_in(duration), lesson.recordings)
     learn = pkgutil.resolve_name(f"{__package__}.{METHODS[method]}")

@@ -52,6 +52,7 @@ def advisor_from(content, site, folder):
     return Onnx(site.plant, Onnx.Settings(model=folder / "policy.onnx"))
 
 
+@pytest.mark.usefixtures("onnxruntime")
 def test_imitation_beats_the_batterys_controller_on_days_that_it_has_not_seen(template, tmp_path):
     site = steadyhand.load(template("battery"))
     trained = train(site, tmp_path / "policy.onnx", test_on=["2025-03-24/21d"], rounds=15, seeds=1)
@@ -60,6 +61,7 @@ def test_imitation_beats_the_batterys_controller_on_days_that_it_has_not_seen(te
     assert optimum.cost < unguarded.cost < alone.cost
 
 
+@pytest.mark.usefixtures("onnxruntime")
 def test_a_network_shared_by_chargers_acts_the_same_once_exported(template, tmp_path):
     site = steadyhand.load(template("garage"))
     ground = Ground(site, [Period(duration_s=4 * 3600)])
@@ -72,12 +74,14 @@ def test_a_network_shared_by_chargers_acts_the_same_once_exported(template, tmp_
     np.testing.assert_allclose(theirs, ours, atol=1e-3)
 
 
+@pytest.mark.usefixtures("onnxruntime")
 def test_policy_gradient_improves_on_the_controller_that_it_starts_from(soft, tmp_path):
     ground = Ground(soft, [Period(duration_s=0.4)])
     advisor = advisor_from(policy_gradient.climb(ground, lesson(10)), soft, tmp_path)
     assert ground.cost(99, advisor.propose) < 0.8 * ground.cost(99, lambda _: None)
 
 
+@pytest.mark.usefixtures("onnxruntime")
 def test_fitted_q_learns_from_a_recording(soft, tmp_path):
     """The log's actions are random, so that none of it shows what a good policy does."""
     random = {
@@ -122,6 +126,7 @@ def test_bayesian_optimisation_writes_better_settings_as_an_advisor(soft, tmp_pa
     assert tuned.simulate("300ms")["cost"] < soft.simulate("300ms")["cost"]
 
 
+@pytest.mark.usefixtures("onnxruntime")
 def test_it_refuses_to_report_on_what_it_trained_on_or_to_replace_a_file(template, tmp_path):
     site = steadyhand.load(template("battery"))
     with pytest.raises(steadyhand.InputError, match="overlaps training"):
