@@ -47,7 +47,7 @@ def connect(path: Path, *, write: bool, timeout_s: float = 5.0) -> sqlite3.Conne
     """Open a recording or, to `write`, make one. Anyone else's database is an `InputError`."""
     # Readers also ask for `rw`: the last to close can then fold the log back into the one file.
     uri = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}"
-    database = sqlite3.connect(uri, timeout_s, uri=True)
+    database = sqlite3.connect(uri, timeout=timeout_s, uri=True)
     try:
         empty = not number(database, "SELECT count(*) FROM sqlite_schema")
         if write and empty:

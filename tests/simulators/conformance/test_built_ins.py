@@ -62,8 +62,9 @@ class TestControllers(Brief, conformance.ControllerTests):
 @pytest.mark.parametrize("name", registry.names("advisor"))
 class TestAdvisors(Brief, conformance.AdvisorTests):
     @pytest.fixture
-    def site(self, folder, name):
+    def site(self, folder, name, request):
         if name == "onnx":
+            request.getfixturevalue("onnxruntime")
             model = linear_model(folder / "model.onnx", [[-0.4], [-1.2], [0]])
             return steadyhand.load(folder / "linear", advisors=[str(model)])
         if name == "reward-model":
