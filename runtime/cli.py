@@ -11,6 +11,7 @@ from steadyhand.runtime import registry
 from steadyhand.runtime.problems import InputError
 
 _REPEATS_PER_MINUTE = 20
+_LONGEST_SUMMARY = 120  # click would cut each to one line
 
 
 class Commands(click.Group):
@@ -25,12 +26,14 @@ class Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the commands by their docstrings: importing them all takes half a second."""
-        listing = click.Group()
+        rows = []
         for name in self.list_commands(ctx):
             offer = registry.find(name, "command")
             text = offer.docstring()
-            listing.add_command(click.Command(name, help=text) if text else offer.load(), name)
-        listing.format_commands(ctx, formatter)
+            command = click.Command(name, help=text) if text else offer.load()
+            rows.append((name, command.get_short_help_str(_LONGEST_SUMMARY)))
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
 
 
 class Throttle(logging.Filter):

@@ -54,6 +54,11 @@ class Problems(list[Problem]):
             raise InputError(*(problem.under("", file) for problem in self))
 
 
+def counted(number: int, noun: str) -> str:
+    """Return `1 circuit` or `3 circuits`."""
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def suggest(found: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the nearest known name, or lists them."""
     names = sorted(known)

@@ -66,6 +66,8 @@ def seconds_in(duration: str | None) -> float | None:
 def format_duration(seconds: float) -> str:
     """Return a duration for people to read."""
     unit = next((name for name in ("d", "h", "min", "s") if seconds >= _UNIT_S[name]), "ms")
+    if unit == "min" and 60 < seconds < 120:
+        unit = "s"  # not 1.02 min
     return f"{seconds / _UNIT_S[unit]:.3g} {unit}"
 
 

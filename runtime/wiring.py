@@ -55,6 +55,7 @@ def _simulator(site: "Site", realtime: Realtime | None, wire: bool) -> Wiring:
     simulator = site.make_simulator()
     clock: Clock = VirtualClock(_period_ns(site), simulator.start_time)
     if realtime:
+        log.info("The site lists no [devices], so this runs its simulator.")
         clock = _real_clock(site, realtime, simulator.start_time)
     wire = wire or any(fault.device for fault in site.faults)  # they happen to emulated devices
     connect = partial(wire_devices if wire else _directly, site, simulator)

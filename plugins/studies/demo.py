@@ -1,6 +1,7 @@
-"""The product in under a minute: one site run three ways, while its advisor turns hostile."""
+"""The product in under a minute: one site run several ways, while its advisor turns hostile."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -33,7 +34,10 @@ def demo(template: str, dashboard: bool) -> None:
         half_s = site.make_simulator().duration_s
         advisors = list(site.document.get("advisors", {}).values())
         honest = (advisors or [site.document["controller"]])[0]["use"]
-        turncoat = {"advisors": {"turncoat": {"use": "turncoat", "honest": honest}}}
+        budgeted = site.plant.terms() is not None
+        # Where only limits are promised, it goes for those. Elsewhere it withholds everything.
+        advisor = {"use": "turncoat", "honest": honest, "then": "low" if budgeted else "high"}
+        turncoat = {"advisors": {"turncoat": advisor}}
         if dashboard:
             show_live(path, turncoat, site.settings.period)
             return
@@ -43,13 +47,15 @@ def demo(template: str, dashboard: bool) -> None:
         )
         hostile = {**turncoat, "advisors.turncoat.after": f"{half_s:f}s"}
         ways = {
-            "Trusted controller alone": load(path, advisors=[]),
+            "Controller alone": load(path, advisors=[]),
             "Advisor alone": load(path, hostile, combiner="limits-only"),
             "Steadyhand": load(path, hostile),
         }
+        if not budgeted:
+            del ways["Advisor alone"]  # that run keeps the hard limits too, so it is the same
         results = {label: _run(label, way, half_s, console) for label, way in ways.items()}
-        console.print(_table(results))
-        console.print(next(iter(ways["Steadyhand"].make_combiner().describe())) + "\n")
+        console.print(_table(results, site.plant.view().compared))
+        console.print(_promise(ways["Steadyhand"]) + "\n")
         _over_the_wire(path, console)
     console.print(f"To watch it live: [bold]steadyhand demo {template} --dashboard[/]")
     console.print(f"Next: [bold]steadyhand init {template} my-site[/], and edit my-site/site.toml.")
@@ -57,7 +63,7 @@ def demo(template: str, dashboard: bool) -> None:
 
 def _run(label: str, site: Site, half_s: float, console: Console) -> tuple[Summary, Summary]:
     """Return the summary halfway and at the end."""
-    console.print(f"Running: {label.lower()} ...")
+    console.print(f"Running: {label} ...")
     halfway: Summary = {}
     with site.open() as session, progress(label, 2 * half_s) as show:
 
@@ -70,7 +76,16 @@ def _run(label: str, site: Site, half_s: float, console: Console) -> tuple[Summa
         return halfway, session.run(2 * half_s, watch)
 
 
-def _table(results: dict[str, tuple[Summary, Summary]]) -> Table:
+def _promise(site: Site) -> str:
+    if site.plant.terms() is not None:
+        return site.make_combiner().describe()[0]
+    return (
+        "This plant promises its hard limits only. Bad advice is followed as far as they allow, "
+        f"whatever it costs.\n{site.plant.describe()[0]}"
+    )
+
+
+def _table(results: dict[str, tuple[Summary, Summary]], figures: Sequence[str]) -> Table:
     table = Table("", *results)
     for column in table.columns[1:]:
         column.justify = "right"
@@ -81,6 +96,9 @@ def _table(results: dict[str, tuple[Summary, Summary]]) -> Table:
     }
     for label, (trusted, *others) in costs.items():
         table.add_row(label, f"{trusted:.5g}", *(_beside(cost, trusted) for cost in others))
+    for name in figures:
+        values = (f"{end['plant'][name]:.3g}" for _, end in results.values())
+        table.add_row(name.replace("_", " ").capitalize(), *values)
     table.add_row("Limits passed", *(str(end["limit_violations"]) for _, end in results.values()))
     return table
 

@@ -194,7 +194,7 @@ def test_check_says_which_devices_cannot_revert():
     def said(device):
         return steady({"battery": device}).check()[-1]
 
-    assert "reverts to its own rule within 1.33 min" in said(BOTH)
+    assert "reverts to its own rule within 80 s" in said(BOTH)
     assert "cannot revert by itself" in said(BOTH | {"revert_after": "0"})
     assert "cannot revert by itself" in said(LAYOUTS["victron"]["battery"])
 

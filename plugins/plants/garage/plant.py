@@ -30,7 +30,7 @@ from steadyhand.runtime.contracts import (
 )
 from steadyhand.runtime.cues import Alike, Cues
 from steadyhand.runtime.policies import suited
-from steadyhand.runtime.problems import Problems
+from steadyhand.runtime.problems import Problems, counted
 from steadyhand.runtime.spaces import (
     Action,
     ActionSpace,
@@ -209,9 +209,10 @@ class Garage(Plant):
         return GarageAccount(self, make_controller(), terms)
 
     def describe(self) -> Sequence[str]:
+        circuits = counted(len(self.settings.circuits), "circuit")
         lines = [
-            f"{len(self.chargers)} chargers on {len(self.settings.circuits)} circuits. No limit is "
-            "passed while cars follow their pilots, even if chargers reboot or fall silent."
+            f"{counted(len(self.chargers), 'charger')} on {circuits}. No limit is passed while "
+            "cars follow their pilots, even if chargers reboot or fall silent."
         ]
         alone_a, best_a = self._alone_a(self._fallback_a), self._alone_a(self.action.low)
         if alone_a[worst := int((alone_a - best_a).argmin())] < best_a[worst]:

@@ -15,7 +15,7 @@ from steadyhand.plugins.plants.linear.model import Model
 from steadyhand.plugins.plants.linear.regulated import Episode, Matrix, Regulated, Row
 from steadyhand.runtime.accounts import Account, Terms
 from steadyhand.runtime.contracts import Context, Policy, Transition
-from steadyhand.runtime.problems import Problems
+from steadyhand.runtime.problems import Problems, counted
 from steadyhand.runtime.settings import Section
 from steadyhand.runtime.spaces import Action, ActionSpace, Field, Observation, Vector
 
@@ -92,7 +92,8 @@ class Linear(Regulated):
 
     def describe(self) -> Sequence[str]:
         states, inputs = self.model.b.shape
-        lines = [f"A linear plant of {states} states and {inputs} inputs. Only inputs are limited."]
+        size = f"{counted(states, 'state')} and {counted(inputs, 'input')}"
+        lines = [f"A linear plant of {size}. Only inputs are limited."]
         no_reserve = (
             "With c, phases or an episode it has no reserve: only hard limits are promised."
         )

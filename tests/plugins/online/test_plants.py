@@ -158,3 +158,9 @@ def test_only_a_plan_of_six_ticks_backs_a_turbine_off(horizon, backs_off):
     seen = Observation(plant.observation, np.append(plant.rest, [200, 0, 0]), 0, 0.0)
     action = Course(plant, horizon).best([seen] * horizon)[0][0]
     assert (action[:3].sum() < plant.rest[:3].sum() - 1) == backs_off
+
+
+@pytest.mark.parametrize(("name", "offered"), [("linear", True), ("quadcopter", False)])
+def test_blend_suggests_a_budget_only_where_the_plant_takes_one(name, offered):
+    loaded = steadyhand.load(template_path(name), advisors=["lqr"], combiner="blend")
+    assert ("put budget after it" in loaded.make_combiner().describe()[0]) == offered
