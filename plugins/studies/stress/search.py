@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
+from steadyhand.plugins.combiners.budget import Budget, terms_of
 from steadyhand.plugins.plants.linear.plant import Linear
 from steadyhand.plugins.plants.vector import VectorPlant
 from steadyhand.plugins.studies.stress.disturbances import (
@@ -111,13 +113,14 @@ def _harm(attack: Attack) -> tuple[int, float]:
 def _judged(site: Site, advice: str, costs: Vector, alone: Vector, summary: Summary) -> Attack:
     """Where the ledger books each tick's true cost, two simulations judge it, not its own books."""
     budget, judge = summary["budget"] or {}, "two simulations"
-    terms = site.combiners["budget"].section if "budget" in site.combiners else {}
+    choice = site.combiners.get("budget")
+    terms = terms_of(site.plant, cast(Budget.Settings, choice.settings)) if choice else None
     allowed = budget.get("allowance", 0) * np.maximum.accumulate(np.abs(alone))
-    excess = costs - alone - allowed - terms.get("drip", 0) * np.arange(costs.size)
+    excess = costs - alone - allowed - (terms.drip if terms else 0) * np.arange(costs.size)
     worst = float((excess - np.minimum.accumulate(excess)).max())
     if budget and not isinstance(site.plant, VectorPlant):
         worst, judge = budget["worst_excess"], "the ledger"
-    elif budget and getattr(site.plant.terms(), "in_expectation", False):
+    elif terms and terms.in_expectation:
         worst, judge = budget["worst_excess"], "the ledger, which leaves luck out"
     totals = float(costs[-1]), float(alone[-1])
     return Attack(advice, *totals, worst, judge, budget.get("stake"), summary["limit_violations"])
