@@ -30,9 +30,10 @@ class Ground:
         self.features = Features(site.plant)
         self.rng = stream(site.settings.seed, "training")
         period_s = site.settings.period
-        horizon = max(_DAY_S / period_s, 10) if period_s >= 1 else _FAST_HORIZON_TICKS
+        has_days = period_s >= 1 and any((each.duration_s or _DAY_S) >= _DAY_S for each in periods)
+        horizon = max(_DAY_S / period_s, 10) if has_days else _FAST_HORIZON_TICKS
         self.discount = 1 - 1 / horizon
-        """Looks a day ahead, or 30 ticks in a loop too fast for days to matter."""
+        """Looks a day ahead, or 30 ticks where the loop is too fast or its episodes too short."""
         self._sites = [with_learner(site, each.overrides, combiner=False) for each in periods]
 
     def seed(self, number: int) -> int:
