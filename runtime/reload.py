@@ -1,14 +1,13 @@
 """Takes up new advisors and prices while the loop runs.
 
-All reading, checking and starting happens in a thread. The loop only swaps in the finished parts
-between two ticks, so a reload that fails changes nothing.
+All reading, checking and starting happens in a thread, in the loop's slack time. The loop only
+swaps in the finished parts between two ticks, so a reload that fails changes nothing.
 """
 
 import logging
-import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Literal
@@ -19,6 +18,7 @@ from steadyhand.runtime.policies import Trusted
 from steadyhand.runtime.problems import InputError, Problems
 from steadyhand.runtime.recording.runs import describe, differences
 from steadyhand.runtime.sitefile import Table
+from steadyhand.runtime.slack import Slack
 
 if TYPE_CHECKING:
     from steadyhand.runtime.site import Site
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 WATCH_S = 2.0
-_SWITCH_S = 1e-4  # Python's 5 ms would let this thread hold up a wake-up for as long
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +44,7 @@ class Reloader:
 
     def __init__(self, site: "Site") -> None:
         self.ready: Parts | None = None
+        self.slack = Slack(site.settings.period)
         self._site = site
         self._loaded = self._seen = _stamps(site)
         self._jobs: SimpleQueue[Panel | Literal["reload", "stop"]] = SimpleQueue()
@@ -85,7 +85,7 @@ class Reloader:
 
     def _try(self, *, reread: bool) -> None:
         try:
-            with _switching_often():
+            with self.slack.confining():
                 self.ready = self._prepare(self._site.reloaded(reread=reread))
         except InputError as error:
             log.warning("The reload is refused, and nothing changes:\n%s", error)
@@ -126,13 +126,3 @@ def _stamps(site: "Site") -> dict[str, tuple[int, int]]:
         with suppress(OSError):  # it may be in the middle of being replaced
             stamps[str(path)] = (path.stat().st_mtime_ns, path.stat().st_size)
     return stamps
-
-
-@contextmanager
-def _switching_often() -> Iterator[None]:
-    before = sys.getswitchinterval()
-    sys.setswitchinterval(min(before, _SWITCH_S))
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(before)

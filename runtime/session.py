@@ -160,8 +160,10 @@ class Session:
             self._tally.add(record.readings, record.observation, record.applied)
         if self._journal.has_readers:
             self._journal.publish(record, self._outcome(), self._budget())
-        if self._reloader and self._reloader.ready:
-            self._swap_in(self._reloader, self._reloader.ready)
+        if self._reloader:
+            if self._reloader.ready:
+                self._swap_in(self._reloader, self._reloader.ready)
+            self._reloader.slack.begin(tick)
         return record
 
     def _close_books(self, tick: Tick, *, early: bool) -> None:
