@@ -88,7 +88,9 @@ class LinearAccount(Account):
             observation, self._shadow_action + self.model.feedback(self.gap)
         )
         if limited.reason and observation.tick >= self._quiet_until:
-            log.warning("budget: recovery met %s, so the promise may not hold.", limited.reason)
+            log.warning(
+                "budget: recovery was cut short (%s). The promise may fail.", limited.reason
+            )
         if limited.reason:
             self._quiet_until = observation.tick + _QUIET_TICKS
         return limited.action
