@@ -2,13 +2,18 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from bisect import insort
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn, TypeAlias
 
-from steadyhand.plugins.files.times import day_comes_first, is_ambiguous, parse_time
+import numpy as np
+from numpy.typing import NDArray
+
+from steadyhand.plugins.files.times import day_comes_first, is_ambiguous, iso_times, parse_time
 from steadyhand.runtime.problems import Problems
 
 Moment: TypeAlias = datetime
@@ -37,9 +42,10 @@ class Columns:
     def __init__(
         self,
         path: Path,
-        cells: Mapping[str, Sequence[str]],
+        cells: Mapping[str, Collection[str]],
         titles: Mapping[str, str],
-        places: Sequence[str],
+        row_name: str,
+        row_numbers: Sequence[int] | NDArray[np.int32],
         separator: str = ",",
         unread: Sequence[str] = (),
     ) -> None:
@@ -48,9 +54,11 @@ class Columns:
         self._path = path
         self._cells = cells
         self._titles = titles
-        self._places = places
+        self._row_name, self._row_numbers = row_name, row_numbers
+        self._count = len(row_numbers)
         self._separator = separator
         self._complaints: list[tuple[int, str | None, str]] = []
+        self._mistakes = 0
 
     def has(self, name: str) -> bool:
         return name in self._titles
@@ -59,7 +67,7 @@ class Columns:
         for row, cell in enumerate(self._cells[name]):
             if not cell:
                 self.complain(row, name, "is empty. Fill it in, or remove the row")
-        return self._cells[name]
+        return list(self._cells[name])
 
     def numbers(
         self, name: str, low: float = -math.inf, high: float = math.inf, *, optional: bool = False
@@ -71,7 +79,7 @@ class Columns:
         with_commas = [cell for cell in self._cells[name] if "," in cell]
         unclear = self._separator != ";" and all(map(_THOUSANDS.fullmatch, with_commas))
         decimal_commas = with_commas and not unclear
-        numbers: list[float | None] = [None] * len(self._places)
+        numbers: list[float | None] = [None] * self._count
         for row, cell in self._filled(name, optional):
             if not math.isfinite(number := _number(cell)):
                 self.complain(row, name, f"found {cell!r:.40}. Give a plain number, such as 12.5")
@@ -88,7 +96,7 @@ class Columns:
 
     def flags(self, name: str, *, default: bool) -> list[bool]:
         """Read true or false; an empty cell is false, and a column that is absent is `default`."""
-        flags = [default and not any(self._cells[name])] * len(self._places)
+        flags = [default and not any(self._cells[name])] * self._count
         for row, cell in self._filled(name, optional=True):
             if cell.casefold() not in _FLAGS:
                 self.complain(row, name, f"found {cell!r:.40}. Give true or false")
@@ -99,15 +107,20 @@ class Columns:
         self, names: Sequence[str], optional: Sequence[str] = ()
     ) -> list[list[Moment | None]]:
         """Read columns of times, which together must show whether day or month comes first."""
-        day_first = day_comes_first(c for name in (*names, *optional) for c in self._cells[name])
-        columns = []
+        clean = {name: iso_times(self._cells[name]) for name in (*names, *optional)}
+        loose = (self._cells[name] for name, moments in clean.items() if moments is None)
+        day_first = day_comes_first(chain.from_iterable(loose))
+        columns: list[list[Moment | None]] = []
         for name in (*names, *optional):
-            moments: list[Moment | None] = [None] * len(self._places)
+            if known := clean[name]:
+                columns.append([*known])
+                continue
+            moments: list[Moment | None] = [None] * self._count
             for row, cell in self._filled(name, name in optional):
                 if day_first is None and is_ambiguous(cell):
                     remedy = "Write dates as in 2019-05-01"
                     self.complain(row, name, f"{cell} could have day or month first. {remedy}")
-                    return [[None] * len(self._places) for _ in (*names, *optional)]
+                    return [[None] * self._count for _ in (*names, *optional)]
                 try:
                     moments[row] = parse_time(cell, day_first=bool(day_first))
                 except (ValueError, OverflowError):
@@ -117,7 +130,10 @@ class Columns:
         return columns
 
     def complain(self, row: int, name: str | None, message: str) -> None:
-        self._complaints.append((row, name, message))
+        """Only the earliest are kept, since every cell of a large file may be wrong."""
+        self._mistakes += 1
+        insort(self._complaints, (row, name, message), key=lambda complaint: complaint[0])
+        del self._complaints[_MOST_PROBLEMS:]
 
     def refuse(self, row: int, name: str | None, message: str) -> NoReturn:
         """Raise a mistake that leaves nothing more worth checking."""
@@ -127,22 +143,20 @@ class Columns:
 
     def raise_any(self) -> None:
         problems = Problems()
-        if not self._places:
+        if not self._count:
             problems.add("", "has no rows of data. Give a file with at least one.")
-        complaints = sorted(self._complaints, key=lambda complaint: complaint[0])
-        for row, name, message in complaints[:_MOST_PROBLEMS]:
-            problems.add(
-                self._places[row] + (f", {self._titles[name]}" if name else ""), f"{message}."
-            )
-        if (more := len(complaints) - _MOST_PROBLEMS) > 0:
+        for row, name, message in self._complaints:
+            title = f", {self._titles[name]}" if name else ""
+            problems.add(f"{self._row_name} {self._row_numbers[row]}{title}", f"{message}.")
+        if (more := self._mistakes - _MOST_PROBLEMS) > 0:
             problems.add("", f"and {more} more mistakes further on.")
         problems.raise_any(str(self._path))
 
-    def _filled(self, name: str, optional: bool) -> list[tuple[int, str]]:
-        filled = []
+    def _filled(self, name: str, optional: bool) -> Iterator[tuple[int, str]]:
+        if optional and not any(self._cells[name]):
+            return
         for row, cell in enumerate(self._cells[name]):
             if cell.casefold() not in _BLANK:
-                filled.append((row, cell))
+                yield row, cell
             elif not optional:
                 self.complain(row, name, "has no value. Fill it in, or remove the row")
-        return filled

@@ -3,11 +3,12 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from io import StringIO
+from itertools import chain, islice
 from pathlib import Path
 
 from steadyhand.plugins.files.cells import Columns, is_number
+from steadyhand.plugins.files.sheet import Sheet
 from steadyhand.runtime.problems import InputError, Problem
 
 Spellings = Mapping[str, Sequence[str]]
@@ -17,32 +18,7 @@ Rows = dict[int, list[str]]
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
-
-
-@dataclass(frozen=True, slots=True)
-class Sheet:
-    """A header, and the rows under it."""
-
-    path: Path
-    header: Sequence[str]
-    rows: Rows
-    separator: str = ","
-    row_name: str = "line"
-
-    def cells(self, at: int) -> list[str]:
-        return [row[at].strip() if at < len(row) else "" for row in self.rows.values()]
-
-    def columns(self, cells: Mapping[str, Sequence[str]], found: Mapping[str, int]) -> Columns:
-        """Return cells to read by name. `found` tells which title each name stands under."""
-        titles = {name: self.header[at].strip() for name, at in found.items()}
-        places = [f"{self.row_name} {line}" for line in self.rows]
-        unread = [t for at, t in enumerate(self.header) if t.strip() and at not in found.values()]
-        columns = Columns(self.path, cells, titles, places, self.separator, unread)
-        for index, row in enumerate(self.rows.values()):
-            if "".join(row[len(self.header) :]).strip():
-                message = f"has more cells than the header. Quote any {self.separator!r}"
-                columns.complain(index, None, message)
-        return columns
+_BLOCK = re.compile(r"(?s:.{1,65536}).*\n?")  # of whole lines
 
 
 def read_table(path: Path, text: str, required: Spellings, optional: Spellings) -> Columns:
@@ -59,7 +35,7 @@ def read_table(path: Path, text: str, required: Spellings, optional: Spellings) 
         message = f"has no column {' or '.join(map(repr, missing))}. Add it to the header."
         raise InputError(Problem(f"line {line}", message, str(path)))
     sheet = _sheet(path, text, separator, line, header)
-    cells = {name: [""] * len(sheet.rows) for name in wanted}
+    cells = {name: [""] * len(sheet) for name in wanted}
     return sheet.columns(cells | {name: sheet.cells(at) for name, at in found.items()}, found)
 
 
@@ -95,19 +71,25 @@ def plain(title: str) -> str:
 
 
 def _sheet(path: Path, text: str, separator: str, header_line: int, header: list[str]) -> Sheet:
-    rows = {n: row for n, row in _rows(path, text, separator) if n > header_line and row != header}
-    return Sheet(path, header, rows, separator)
+    rows = _rows(path, text, separator, header_line, header)
+    return Sheet.of(path, header, rows, separator)
 
 
 def _opening(path: Path, text: str, separator: str) -> Rows:
     return dict(islice(_rows(path, text[:100_000], separator), 2 * _HEADER_WITHIN_ROWS))
 
 
-def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines = map(re.Match.group, re.finditer(r".*\n|.+", text))  # StringIO takes 4 bytes a letter
+def _rows(
+    path: Path, text: str, separator: str, header_line: int = 0, header: list[str] | None = None
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the rows under the header that hold anything but a repeat of it, by line."""
+    # In blocks, because StringIO takes 4 bytes a letter.
+    lines = chain.from_iterable(StringIO(block[0]) for block in _BLOCK.finditer(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        yield from ((reader.line_num, row) for row in reader if "".join(row).strip())
+        for row in reader:
+            if (line := reader.line_num) > header_line and row != header and "".join(row).strip():
+                yield line, row
     except csv.Error as error:
         message = f"is not CSV ({error}). Check its quotes."
         raise InputError(Problem("", message, str(path))) from None

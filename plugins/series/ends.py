@@ -22,15 +22,19 @@ class Ends:
 
     def __init__(self, cells: Sequence[str], zone: tzinfo) -> None:
         self._written, self._zone = cells, zone
+        self._is_plain = not any(map(_CLOCK_FIRST.match, filter(None, cells))) and not any(
+            "24:00" in cell for cell in filter(None, cells)
+        )
         dated = (f"{_ANY_DAY} {cell}" if _CLOCK_FIRST.match(cell) else cell for cell in cells)
-        self.cells = [_MIDNIGHT.sub("00", cell) if "24:00" in cell else cell for cell in dated]
+        self.cells = cells if self._is_plain else [_MIDNIGHT.sub("00", cell) for cell in dated]
         """In a spelling that `parse_time` reads."""
 
     def unix_times(
         self, starts: Sequence[datetime], ends: Sequence[datetime | None], times: Vector
     ) -> Vector:
         """Return each row's end, or NaN if it gives none. `times` are the starts in Unix time."""
-        ends = list(map(self._completed, self._written, starts, ends))
+        if not self._is_plain:
+            ends = list(map(self._completed, self._written, starts, ends))
         shortfall, begun = self._shortfall(starts, ends), set(times.tolist())
         return np.array(
             [

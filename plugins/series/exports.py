@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from steadyhand.plugins.files.table import Sheet, plain
+from steadyhand.plugins.files.sheet import Sheet
+from steadyhand.plugins.files.table import plain
 from steadyhand.plugins.series.source import Source
 from steadyhand.runtime.problems import InputError, Problem
 
@@ -18,26 +19,25 @@ def nord_pool_sheet(path: Path, text: str) -> Sheet:
         areas = list(dict.fromkeys(area for entry in entries for area in entry["entryPerArea"]))
         if len(areas) > _MOST_AREAS:
             raise KeyError
-        rows = [
+        rows = (
             [
                 entry["deliveryStart"],
                 entry.get("deliveryEnd"),
                 *map(entry["entryPerArea"].get, areas),
             ]
             for entry in entries
-        ]
+        )
         header = [
             "deliveryStart",
             "deliveryEnd",
             *(f"{area} ({reply['currency']}/MWh)" for area in areas),
         ]
+        texts = (list(map(str, row)) for row in rows)
+        return Sheet.of(path, header, enumerate(texts, start=1), row_name="entry")
     except json.JSONDecodeError as error:
         problem = Problem(f"line {error.lineno}", f"is not valid JSON ({error.msg}). Mend it.")
-    except (KeyError, TypeError, AttributeError, RecursionError):
+    except (KeyError, TypeError, AttributeError, UnicodeEncodeError, RecursionError):
         problem = Problem("", "is JSON, but not Nord Pool's prices. Give a CSV of time and value.")
-    else:
-        numbered = {number: list(map(str, row)) for number, row in enumerate(rows, start=1)}
-        return Sheet(path, header, numbered, row_name="entry")
     raise InputError(problem.under("", str(path)))
 
 

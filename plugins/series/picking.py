@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Container
-from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import islice
 
 from steadyhand.plugins.files.cells import is_number
-from steadyhand.plugins.files.table import Sheet, plain
+from steadyhand.plugins.files.sheet import Column, Sheet
+from steadyhand.plugins.files.table import plain
 from steadyhand.plugins.series.quantities import Quantity
 from steadyhand.plugins.series.source import Source
 from steadyhand.plugins.series.stamps import is_clock, is_time
@@ -23,9 +23,8 @@ _START = re.compile("start|from|begin", re.IGNORECASE)
 def filtered(sheet: Sheet, source: Source) -> Sheet:
     for title, wanted in source.filter.items():
         cells, match = sheet.cells(titled(sheet, title)), str(wanted).casefold()
-        rows = zip(sheet.rows.items(), cells, strict=True)
-        sheet = replace(sheet, rows=dict(row for row, cell in rows if cell.casefold() == match))
-        if not sheet.rows:
+        sheet = sheet.only([cell.casefold() == match for cell in cells])
+        if not sheet:
             raise _refusal(
                 sheet, f"no row has {wanted!r} under {title}. {suggest(str(wanted), {*cells})}"
             )
@@ -128,8 +127,7 @@ def _pick_one(title: str, cells: list[str]) -> str:
 
 
 def _sample(sheet: Sheet, at: int) -> list[str]:
-    cells = (row[at].strip() for row in sheet.rows.values() if at < len(row))
-    return list(islice(filter(None, cells), _SAMPLE))
+    return list(islice(filter(None, Column(sheet, at)), _SAMPLE))
 
 
 def _refusal(sheet: Sheet, message: str) -> InputError:

@@ -1,13 +1,15 @@
 """Reads a file into a `Series`. Whatever could be meant two ways is refused, by its row."""
 
+from collections.abc import Collection
 from datetime import datetime, tzinfo
-from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from steadyhand.plugins.files.cells import Columns
-from steadyhand.plugins.files.table import Sheet, plain, read_timed_table
+from steadyhand.plugins.files.sheet import Column, Sheet
+from steadyhand.plugins.files.table import plain, read_timed_table
 from steadyhand.plugins.files.text import read_text
 from steadyhand.plugins.series import picking, stamps
 from steadyhand.plugins.series.ends import Ends
@@ -24,24 +26,35 @@ _LONE_ROW_S = 3600.0
 _ROUNDING_S = 0.002
 _HOLD = 'Fill it in, or give the series gaps = "hold"'
 _NEW_RHYTHM_ROWS = 6  # this many equal steps are a change of resolution, and no gaps
+_REMEMBERED = 4  # a site's plant and its simulator each ask for the same few files
+
+_recent: dict[object, Series] = {}
 
 
 def read_series(source: Source, quantity: Quantity, site_zone: tzinfo) -> Series:
     """Return the series in the quantity's own unit, or raise an `InputError`."""
-    return _parsed(read_text(source.file), source, quantity, site_zone)
+    text = read_text(source.file)
+    key = hash(text), source, quantity, site_zone
+    if (series := _recent.pop(key, None)) is None:
+        sheet = _sheet_in(source.file, text)
+        del text  # it can be hundreds of MB
+        source = completed(source, sheet)
+        series = _Reading(picking.filtered(sheet, source), source, quantity, site_zone).series()
+    _recent[key] = series
+    for stale in list(_recent)[:-_REMEMBERED]:
+        _recent.pop(stale, None)
+    return series
 
 
-@lru_cache(maxsize=4)  # a site's plant and its simulator each ask for the same few files
-def _parsed(text: str, source: Source, quantity: Quantity, site_zone: tzinfo) -> Series:
+def _sheet_in(path: Path, text: str) -> Sheet:
     if text.lstrip().startswith("{"):
-        sheet = nord_pool_sheet(source.file, text)
+        sheet = nord_pool_sheet(path, text)
     else:
-        sheet = read_timed_table(source.file, text, stamps.is_time)
+        sheet = read_timed_table(path, text, stamps.is_time)
     if len(sheet.header) > MOST_COLUMNS:
         message = f"has {len(sheet.header):,} columns. Give {MOST_COLUMNS:,} at most."
-        raise InputError(Problem("", message, str(source.file)))
-    source = completed(source, sheet)
-    return _Reading(picking.filtered(sheet, source), source, quantity, site_zone).series()
+        raise InputError(Problem("", message, str(path)))
+    return sheet
 
 
 class _Reading:
@@ -56,27 +69,28 @@ class _Reading:
         ahead = picking.forecast_columns(sheet) if quantity is CO2 else []
         found = {"value": value_at, **{f"f{at}": at for at in ahead}}
         self._names = list(found)
-        cells = {name: sheet.cells(at) for name, at in found.items()}
-        written = self._stamps(time_at)
-        cells["time"] = [stamps.start_of(cell, source.year) for cell in written]
+        cells: dict[str, Collection[str]] = {name: Column(sheet, at) for name, at in found.items()}
+        starts, ends = stamps.spans(self._stamps(time_at), source.year)
         if end_at is None:
-            ends, end_at = [stamps.end_of(cell, source.year) for cell in written], time_at
+            end_at = time_at
         else:
-            ends = [stamps.start_of(cell, source.year) for cell in self._stamps(end_at)]
+            ends, _ = stamps.spans(self._stamps(end_at), source.year)
         self._ends = Ends(ends, self._zone_of(end_at) or self._zone)
-        cells["end"] = self._ends.cells
+        cells |= {"time": starts, "end": self._ends.cells}
         self._columns: Columns = sheet.columns(cells, found | {"time": time_at, "end": end_at})
-        if stamps.lacks_year(first := cells["time"][0]):
+        if stamps.lacks_year(first := starts[0]):
             self._columns.refuse(0, "time", f"{first} has no year. Give the series a `year`")
 
     def series(self) -> Series:
         columns = self._columns
         moments, endings = columns.moments(["time"], optional=["end"])
-        table = np.array([columns.numbers(n, optional=True) for n in self._names], dtype=float).T
+        table = np.column_stack(
+            [np.array(columns.numbers(name, optional=True), dtype=float) for name in self._names]
+        )
         columns.raise_any()
         values = table[:, 0]
         stamped = list(filter(None, moments))
-        times = np.array(stamps.unix_times(columns, stamped, values.tolist(), self._zone))
+        times = stamps.unix_times(columns, stamped, values, self._zone)
         rows = self._in_order(times, values)
         self._refuse_blanks(times, rows, np.isnan(values))
         lengths = _usual_lengths(times[rows])
@@ -115,7 +129,7 @@ class _Reading:
         repeats = np.diff(times[rows]) == 0
         for at in np.flatnonzero(repeats & (np.diff(values[rows]) != 0))[:1]:
             remedy = picking.telling_apart(self._sheet, (rows[at], rows[at + 1]))
-            other = f"{self._sheet.row_name} {list(self._sheet.rows)[rows[at]]}"
+            other = f"{self._sheet.row_name} {self._sheet.rows[rows[at], 0]}"
             message = f"has the time of {other}, with another value. {remedy}"
             self._columns.refuse(rows[at + 1], None, message)
         return np.delete(rows, np.flatnonzero(repeats) + 1)

@@ -2,20 +2,24 @@
 
 import math
 import re
-from collections import Counter
+from array import array
 from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone, tzinfo
-from itertools import pairwise
 from zoneinfo import ZoneInfo
+
+import numpy as np
 
 from steadyhand.plugins.files.cells import Columns
 from steadyhand.plugins.files.times import parse_time
 from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.spaces import Vector
 
+_EPOCH, _DAY = datetime(1970, 1, 1), timedelta(days=1)
 _ZONES = {"UTC": "UTC", "GMT": "UTC", "CET": "Europe/Brussels", "EET": "Europe/Athens"}
 _ZONES |= {"WET": "Europe/Lisbon"}
 _OFFSET_H = {"UTC": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _NAMED_OFFSET = re.compile(rf" *\(?({'|'.join(_OFFSET_H)})\)?$")
+_NAMES_END = ("C", "T", ")")
 _FIXED_OFFSET = re.compile(r"(?:(?:UTC|GMT) ?)?([-+]) ?(1[0-4]|0?\d)(?::?([0-5]\d))?")
 _ABBREVIATION = re.compile("[ECMP][SDP]?T|[ABHIJK]ST|A[ECW][SD]T|NZ[SD]T|[CEW]EST")
 _YEARLESS = re.compile(r"([a-z]{3,9} \d{1,2}),?(?= +\d{1,2}:)", re.IGNORECASE)
@@ -25,15 +29,20 @@ _CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?( - .*)?", re.IGNORECAS
 def start_of(cell: str, year: int | None) -> str:
     """Return the start of a span such as ENTSO-E's, in a spelling that `parse_time` reads."""
     cell = cell.replace("\N{EN DASH}", "-").partition(" - ")[0].strip()
-    if cell.endswith(("C", "T", ")")) and (named := _NAMED_OFFSET.search(cell)):
+    if cell.endswith(_NAMES_END) and (named := _NAMED_OFFSET.search(cell)):
         cell = f"{cell[: named.start()]}+{_OFFSET_H[named[1]]:02}:00"
     return _YEARLESS.sub(rf"\1, {year}", cell) if year else cell
 
 
-def end_of(cell: str, year: int | None) -> str:
-    """Likewise return the end of a span, or nothing if the cell is none."""
-    end = cell.replace("\N{EN DASH}", "-").partition(" - ")[2]
-    return end and start_of(end, year)
+def spans(cells: list[str], year: int | None) -> tuple[list[str], list[str]]:
+    """Return each cell's `start_of`, and likewise its end, or nothing if it is no span."""
+    column, none = "\n".join([*cells, ""]), [""] * len(cells)
+    if " - " in column or "\N{EN DASH}" in column:
+        halves = (cell.replace("\N{EN DASH}", "-").partition(" - ")[2] for cell in cells)
+        return [start_of(cell, year) for cell in cells], [start_of(end, year) for end in halves]
+    if year or any(f"{letter}\n" in column for letter in _NAMES_END):
+        return [start_of(cell, year) for cell in cells], none
+    return cells, none
 
 
 def is_time(cell: str) -> bool:
@@ -75,16 +84,17 @@ def zone_in(title: str, file: str) -> tzinfo | None:
 
 
 def unix_times(
-    columns: Columns, moments: Sequence[datetime], values: Sequence[float], zone: tzinfo
-) -> list[float]:
+    columns: Columns, moments: Sequence[datetime], values: Vector, zone: tzinfo
+) -> Vector:
     """Return each row's time, or NaN for an empty row in the hour that spring skips.
 
     In the hour that autumn repeats, only the order of the rows tells which is which.
     """
-    times = [(m if m.tzinfo else m.replace(tzinfo=zone)).timestamp() for m in moments]
+    times, unsure = _first_readings(moments, zone)
     repeated: dict[datetime, list[int]] = {}
-    for row, moment in enumerate(moments):
-        later = times[row] if moment.tzinfo else moment.replace(tzinfo=zone, fold=1).timestamp()
+    for row in unsure:
+        moment = moments[row]
+        later = moment.replace(tzinfo=zone, fold=1).timestamp()
         if later > times[row]:
             repeated.setdefault(moment, []).append(row)
         elif later < times[row]:
@@ -92,13 +102,27 @@ def unix_times(
                 remedy = 'Give the series\' timezone: "+01:00" is a clock that never changes'
                 columns.complain(row, "time", f"{moment} does not exist in {zone}. {remedy}")
             times[row] = math.nan
-    steps = Counter(after > before for before, after in pairwise(times) if after != before)
-    in_order = min(steps[True], steps[False]) <= 0.1 * steps.total() + 1
+    steps = np.diff(times)
+    rises, moves = np.count_nonzero(steps > 0), np.count_nonzero(steps)
+    in_order = min(rises, moves - rises) <= 0.1 * moves + 1
     for moment, rows in repeated.items():
-        if not in_order and len({values[row] for row in rows}) > 1:
+        if not in_order and len(set(values[rows].tolist())) > 1:
             remedy = "Sort the rows, or give the times with their offsets"
             columns.complain(rows[-1], "time", f"{moment} comes twice in {zone}. {remedy}")
-        for row in rows[1:] if steps[True] >= steps[False] else rows[:-1]:
+        for row in rows[1:] if 2 * rises >= moves else rows[:-1]:
             times[row] = moment.replace(tzinfo=zone, fold=1).timestamp()
     columns.raise_any()
     return times
+
+
+def _first_readings(moments: Sequence[datetime], zone: tzinfo) -> tuple[Vector, list[int]]:
+    """Return Unix times, and the local rows within a day before a change of the clock."""
+    times, unsure = array("d"), []
+    for row, moment in enumerate(moments):
+        if moment.tzinfo or (offset := zone.utcoffset(moment)) is None:
+            times.append(moment.timestamp())
+            continue
+        times.append((moment - offset - _EPOCH).total_seconds())  # far quicker than `replace`
+        if zone.utcoffset(moment + _DAY) != offset:
+            unsure.append(row)
+    return np.array(times), unsure

@@ -114,4 +114,4 @@ def _json_columns(path: Path, text: str) -> Columns:
     for name, keys in (_REQUIRED | _OPTIONAL).items():
         titles[name] = next((key for key in keys if any(key in row for row in rows)), keys[-1])
         cells[name] = ["" if (v := row.get(titles[name])) is None else str(v) for row in rows]
-    return Columns(path, cells, titles, [f"session {n + 1}" for n in range(len(rows))])
+    return Columns(path, cells, titles, "session", range(1, len(rows) + 1))
