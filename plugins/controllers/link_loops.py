@@ -19,6 +19,7 @@ from steadyhand.runtime.contracts import Transition
 from steadyhand.runtime.settings import NonNegative, Positive, Section
 from steadyhand.runtime.spaces import Action, Observation
 
+_HIGHEST = len(ACTIONS) - 1
 _DOWN = "How far each error lowers the offset."
 
 
@@ -40,7 +41,7 @@ class Illa:
 
 
 class Olla(Illa, Remembering):
-    kept: ClassVar[tuple[str, ...]] = ("offset_db",)
+    kept: ClassVar[tuple[str, ...]] = ("offset_db", "_overruled")
 
     class Settings(Section):
         down_db: Positive = Field(1, description=_DOWN)
@@ -55,15 +56,24 @@ class Olla(Illa, Remembering):
         self._gain_db = settings.down_db / (1 - self._aim)
         self._most_db = settings.most_offset_db
         self.offset_db = 0.0
+        self._overruled = False
 
     def correction_db(self) -> float:
         return self.offset_db
 
     def observe(self, transition: Transition) -> None:
-        """Another's scheme says nothing of its own, and would only wind the offset up."""
-        own = transition.applied[0] == self.propose(transition.before)[0]
-        if own and not transition.after["stale"]:
-            self._learn(self._aim - float(transition.after["error"]))
+        """Another's scheme says nothing of its own, and would only wind the offset up.
+
+        An advisor agrees with it mostly at the ends of the range, where the lowest scheme fails in
+        fades and the highest succeeds at peaks. Without the blocks between, those would too.
+        """
+        sent, error = transition.applied[0], float(transition.after["error"])
+        own = sent == self.propose(transition.before)[0]
+        if sent and not (own and sent == _HIGHEST):  # the limit, too, sends the lowest
+            self._overruled = not own
+        one_sided = self._overruled and sent == (0 if error else _HIGHEST)
+        if own and not (transition.after["stale"] or one_sided):
+            self._learn(self._aim - error)
 
     def _learn(self, spare: float) -> None:
         moved_db = self.offset_db + self._gain_db * spare
@@ -73,7 +83,7 @@ class Olla(Illa, Remembering):
 class OllaPi(Olla):
     """Adds to the offset a multiple of e, where e += smoothing·(τ − error − e)."""
 
-    kept = ("offset_db", "_spare")
+    kept = (*Olla.kept, "_spare")
 
     class Settings(Olla.Settings):
         down_db: Positive = Field(0.1, description=_DOWN)

@@ -121,6 +121,18 @@ def test_olla_is_not_wound_up_by_anothers_schemes_or_by_missing_feedback():
     assert olla.offset_db == pytest.approx(1 / 9)
 
 
+def test_olla_is_not_wound_down_by_the_fades_in_which_an_advisor_agrees_with_it():
+    site = link()
+    olla, good, fade = build(site, "olla", {}), seen(site.plant, cqi=10), seen(site.plant, cqi=0)
+    failure = Transition(fade, olla.propose(fade), seen(site.plant, error=1))
+    olla.observe(Transition(good, olla.propose(good) + 1, good))
+    olla.observe(failure)
+    assert olla.offset_db == 0
+    olla.observe(Transition(good, olla.propose(good), good))
+    olla.observe(failure)
+    assert olla.offset_db == pytest.approx(1 / 9 - 1)
+
+
 def test_the_proportional_term():
     site = link()
     pi, now = build(site, "olla-pi", {}), seen(site.plant, cqi=10)
