@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 from steadyhand.runtime.extras import require
 from steadyhand.runtime.problems import InputError
 
-FOR_DEVELOPERS = {"bench", "lint", "test"}
+FOR_DEVELOPERS = {"bench", "lint", "mutants", "test"}
 EXTRAS = sorted(set(metadata("steadyhand").get_all("Provides-Extra")) - FOR_DEVELOPERS)
 
 

@@ -39,8 +39,12 @@ def run(line):
 
 
 @pytest.mark.parametrize(("options", "method", "saving"), LEAVES, ids=[e[1] for e in LEAVES])
-def test_what_it_prints_runs_and_beats_the_baseline(options, method, saving, tmp_path, monkeypatch):
+def test_what_it_prints_runs_and_beats_the_baseline(
+    options, method, saving, tmp_path, monkeypatch, request
+):
     explanation, _, trial = run(f"steadyhand choose {options}").partition("To try it")
+    if ".onnx" in explanation:
+        request.getfixturevalue("onnxruntime")
     writing, entering, *preparing, baseline, itself = trial.splitlines()[2:]
     assert f"--method {method} " in writing
     monkeypatch.chdir(tmp_path)
