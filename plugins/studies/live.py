@@ -35,10 +35,11 @@ def show_live(path: Path, turncoat: Table, period_s: float) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: session.stop())
         _await_server(port)
+        speed = f"at {period_s / pause_s:g} times" if period_s > pause_s else "in"
         click.echo(
             f"Open http://127.0.0.1:{port}/#token={token}\n"
-            f"The site is simulated, at {period_s / pause_s:g} times real time. Its advisor turns "
-            "hostile after a minute. Ctrl-C ends it."
+            f"The site is simulated, {speed} real time. Its advisor turns hostile after a minute. "
+            "Ctrl-C ends it."
         )
         clock = RealClock(round(pause_s * NS_PER_S))
 

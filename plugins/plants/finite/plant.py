@@ -7,6 +7,7 @@ and may be left out: learners need none.
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -28,6 +29,7 @@ from steadyhand.runtime.cues import Cues
 from steadyhand.runtime.problems import InputError, Problem, Problems
 from steadyhand.runtime.settings import Number
 from steadyhand.runtime.spaces import Action, ActionSpace, Field, Layout, Observation, Readings
+from steadyhand.runtime.view import View
 
 if TYPE_CHECKING:
     from steadyhand.plugins.solvers.mdp import Mdp
@@ -155,6 +157,9 @@ class Finite(VectorPlant):
         missing = "a reading is missing or names no state, so the safe action holds. Check it."
         return {"state": missing} if observation["stale"] else {}
 
+    def view(self) -> View:
+        return _FiniteView(self)
+
     def describe(self) -> Sequence[str]:
         line = (
             f"A finite plant of {len(self.states)} states and {len(self.actions)} actions. "
@@ -185,6 +190,16 @@ class Finite(VectorPlant):
 
 def state_of(observation: Observation) -> int:
     return int(observation.vector.item(0))
+
+
+class _FiniteView(View):
+    shown = MappingProxyType({"state": "State, by number", "last_cost": "Last tick's cost"})
+
+    def __init__(self, plant: Finite) -> None:
+        self._states = plant.states
+
+    def states(self, observation: Observation) -> dict[str, str]:
+        return {"action": f"in state {self._states[state_of(observation)]}"}
 
 
 class _Drawn(Dynamics):

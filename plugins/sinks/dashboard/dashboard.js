@@ -5,7 +5,7 @@ const POLL_MS = 1000;
 const POLLS_PER_PLOT = 2;
 const MOST_ALARMS = 100;
 const MODES = {
-  advised: ["Following advice", "good", "The advisor's action is within the limits and the budget."],
+  advised: ["Following advice", "good", "The advisor's action is applied as it was given."],
   trusted: ["Trusted controller", "", ""],
   safe: ["Safe mode", "bad", ""],
   observe: ["Observing only", "", ""],
