@@ -273,6 +273,13 @@ def test_the_promise_is_stated_with_its_figures(changes, promise):
 
 
 @pytest.mark.parametrize(
+    ("expected", "words"), [(False, "time cost"), (True, "time expected cost")]
+)
+def test_a_promise_that_holds_only_in_expectation_says_so(expected, words):
+    assert words in Loop(terms=replace(TERMS, in_expectation=expected)).budget.describe()[0]
+
+
+@pytest.mark.parametrize(
     ("settings", "refusal"),
     [({"terms": None}, "use: this plant cannot bound"), ({"allowance": 0}, "allowance: with no")],
 )

@@ -13,9 +13,9 @@ CONTEXT, REST = Context(1, None), [1, 0]
 
 
 class Tank(VectorPlant):
-    def __init__(self, rest=0):
+    def __init__(self, **rest):
         pumps = ActionSpace(Field("flow", "", "", ("a", "b")), np.array([1, -2.0]), np.full(2, 3.0))
-        super().__init__(CONTEXT, [Field("level", "", "")], [Field("rain", "", "")], pumps, rest)
+        super().__init__(CONTEXT, [Field("level", "", "")], [Field("rain", "", "")], pumps, **rest)
 
     def predict(self, observation, action):
         return observation["level"] + action.sum()
