@@ -83,6 +83,8 @@ def value_column(sheet: Sheet, source: Source, quantity: Quantity, timed: Contai
     if source.column:
         return titled(sheet, source.column)
     others = [at for at in range(len(sheet.header)) if at not in timed]
+    if not others:
+        raise _refusal(sheet, "has times, but no column of values. Add one.")
     choice = [at for at in others if any(map(is_number, _sample(sheet, at)))] or others
     for marks in (
         lambda title: any(hint in title.casefold() for hint in quantity.hints),

@@ -133,6 +133,7 @@ MISTAKES = {
     ),
     "line 2, end: ends no later than it starts": csv(spans(SPRING, short_s=7200), "start,end,v"),
     "at which values end, in 'Hour Ending'": csv(rows(SPRING, "%F,%R"), "Date,Hour Ending,price"),
+    "no column of values": csv(spans(SPRING), "start,end", "{}"),
     "not Nord Pool's prices": "{}",
 }
 
