@@ -105,7 +105,7 @@ def _table(results: dict[str, tuple[Summary, Summary]], figures: Sequence[str]) 
 
 def _beside(cost: float, trusted: float) -> str:
     change = (cost - trusted) / abs(trusted)
-    return f"{cost:.5g} ({change:+.1%})" if abs(change) < 100 else f"{cost:.3g}"
+    return f"{cost:.5g} ({change:+.1%})" if abs(change) < 10 else f"{cost:.3g}"
 
 
 def _over_the_wire(path: Path, console: Console) -> None:
