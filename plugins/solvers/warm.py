@@ -67,10 +67,11 @@ class WarmProgramme:
         highs.changeColsCost(columns.size, columns, costs)
         highs.changeColsBounds(columns.size, columns, *bounds)
         highs.changeRowsBounds(rows.size, rows, *row_bounds)  # type: ignore[attr-defined]
-        if self._primal:
-            highs.setOptionValue("solver", "simplex" if highs.getBasis().valid else "ipm")
-        highs.run()
-        if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
+        for _ in range(2):  # now and then a warm start stalls where a cold one does not
+            if self._primal:
+                highs.setOptionValue("solver", "simplex" if highs.getBasis().valid else "ipm")
+            highs.run()
+            if (status := highs.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
+                return highs.getSolution().col_value
             self.forget()
-            raise RuntimeError(f"the solver ended with: {highs.modelStatusToString(status)}")
-        return highs.getSolution().col_value
+        raise RuntimeError(f"the solver ended with: {highs.modelStatusToString(status)}")
