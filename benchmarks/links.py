@@ -14,7 +14,7 @@ from steadyhand.runtime.settings import settings_of
 from steadyhand.runtime.spaces import Observation
 from steadyhand.simulators.link.channel import SPELL_SLOTS
 
-TEMPLATE = Path(__file__).parent.parent / "plugins/templates/link.toml"
+TEMPLATE = Path(steadyhand.__file__).parent / "plugins/templates/link.toml"
 SLOTS = 5000
 OPEN = {"plant.margin": 1e9}
 POLICIES = {

@@ -60,6 +60,23 @@ TARGETS = {
         {"plugins/plants/vector.py": "__init__ estimate project clip safe alarms placed"},
         "plugins/test_vector.py",
     ),
+    "network": Target(
+        {
+            "plugins/plants/network/plant.py": "project",
+            "plugins/plants/network/nodes.py": "limit passes_a_limit within",
+            "plugins/plants/network/fleet.py": "*limit sense measured_kw _strays _each_way",
+            "plugins/plants/network/handover.py": "*",
+        },
+        "plugins/network/test_feeder.py",
+    ),
+    "discrete": Target(
+        {
+            "plugins/plants/link/plant.py": "project has_room estimate restarted safe",
+            "plugins/plants/finite/plant.py": "project",
+        },
+        "plugins/link/test_link_limit.py plugins/decision/test_finite.py",
+        "any_channel or bad_reading or restart or forbidden or is_named_as or remembers_the",
+    ),
     "ledger": Target({"plugins/combiners/ledger.py": "*"}, "plugins/test_ledger.py"),
     "budget": Target({"plugins/combiners/budget.py": "*"}, "plugins/test_budget.py"),
     "cycle": Target({"runtime/cycle.py": "*"}, "runtime/test_tick.py"),

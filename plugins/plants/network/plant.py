@@ -23,7 +23,7 @@ from steadyhand.runtime.contracts import (
     Tally,
     Transition,
 )
-from steadyhand.runtime.problems import InputError, Problem
+from steadyhand.runtime.policies import suited
 from steadyhand.runtime.spaces import Action, Field, Layout, Observation, Readings, Vector
 from steadyhand.runtime.view import View
 
@@ -133,7 +133,4 @@ class _Tally(Tally):
 
 
 def networked(plant: Plant) -> Network:
-    """Return the plant, or refuse one that is no network."""
-    if not isinstance(plant, Network):
-        raise InputError(Problem("use", "it needs the network plant. Choose another."))
-    return plant
+    return suited(plant, Network, "the network plant")

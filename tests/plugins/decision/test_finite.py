@@ -154,3 +154,20 @@ def test_stress_does_not_take_bad_luck_for_a_broken_promise():
     attack = search.stress(finite(HEADER + rows, combiner={"stake": 1}), "50s", trials=1).attack
     assert abs(attack.cost - attack.trusted_cost) > 1
     assert not attack.broke_promise
+
+
+@pytest.mark.parametrize(
+    ("state", "wish", "reason"),
+    [
+        (0, 0, None),
+        (0, 1, None),
+        (1, 1, "a forbidden action"),
+        (0, 2, "there is no such action"),
+        (0, np.inf, "the action is not finite"),
+        (np.nan, 1, "a reading is missing"),
+    ],
+)
+def test_an_action_that_is_changed_is_named_as_such(state, wish, reason):
+    plant = LIMITED.plant
+    limited = plant.project(seen(plant, state), np.array([wish], float))
+    assert (limited.action.tolist(), limited.reason) == ([0 if reason else wish], reason)

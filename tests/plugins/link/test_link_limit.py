@@ -120,7 +120,9 @@ def test_a_restart_keeps_debt_and_forfeits_credit(error, debt):
     now = hear(plant, None, 0)
     for _ in range(10):
         now = hear(plant, now, 5, error=error)
-    assert hear(plant, plant.restarted(now), 0)["debt"] == pytest.approx(debt)
+    now = plant.restarted(now)
+    assert (now.layout, now.tick, now.time, now.vector.dtype) == (plant.observation, 0, 0, float)
+    assert hear(plant, now, 0)["debt"] == pytest.approx(debt)
 
 
 def test_feedback_alone_gives_the_simulators_figures():
@@ -149,3 +151,36 @@ def test_a_study_shows_throughput_and_block_errors(tmp_path):
         olla, hindsight = csv.DictReader(file)
     assert float(olla["plant.block_errors"]) == pytest.approx(errors)
     assert hindsight["plant.block_errors"] == ""
+
+
+@pytest.mark.parametrize(
+    ("errors", "wish", "scheme", "reason"),
+    [
+        (1, 27.6, 28, None),
+        (1, 29, 28, "there is no such scheme"),
+        (1, -1, 0, "there is no such scheme"),
+        (1, math.nan, 0, "the action is not finite"),
+        (2, 1, 0, "the block-error target"),
+        (2, 0, 0, None),
+    ],
+)
+def test_a_scheme_that_is_changed_is_named_as_such(errors, wish, scheme, reason):
+    plant = Link(CONTEXT, Link.Settings(target=0.5, margin=1))
+    now = hear(plant, None, 0)
+    for _ in range(errors):
+        now = hear(plant, now, 5, error=1)
+    limited = plant.project(now, np.array([wish], float))
+    assert (limited.action.tolist(), limited.reason) == ([scheme], reason)
+    assert plant.safe(now).tolist() == [0]
+
+
+def test_it_remembers_the_last_block_and_saves_up_no_more_than_the_credit():
+    plant = Link(CONTEXT, Link.Settings(target=0.5, margin=1, credit=0.25))
+    assert hear(plant, None, 0, math.nan).vector.tolist() == [0, 0, 0, 0, 0, 1]
+    now = hear(plant, None, 0, 0)
+    assert now.vector.dtype == float
+    assert now.vector.tolist() == [0, 0, 0, 0, 0, 0]
+    now = hear(plant, now, 0, 15, error=1)
+    assert now.vector.tolist() == [15, 1, 2 * 120 / 1024, 0.05, 0.5, 0]
+    now = hear(plant, hear(plant, now, 28), 28, math.nan)
+    assert now.vector == pytest.approx([7, 0, 6 * 948 / 1024, 0.05 * 0.95**2, -0.25, 1])

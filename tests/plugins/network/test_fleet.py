@@ -1,11 +1,9 @@
-"""The limits and the budget of a network, and its batteries over Modbus."""
+"""A network in simulation: its judge, its budget, and its batteries over Modbus."""
 
 from contextlib import closing
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import steadyhand
 from steadyhand.runtime.episode import Episode, with_learner
@@ -13,74 +11,6 @@ from steadyhand.runtime.spaces import Observation
 from tests.loops import site, template_path
 
 TIGHT = {"plant.nodes": 4, "plant.feeder": {"import_limit_kw": 9, "export_limit_kw": 6}}
-FLEET = site("network", TIGHT).plant
-
-
-def four(elements):
-    return st.lists(elements, min_size=4, max_size=4).map(np.array)
-
-
-def readings(percent, power_kw=(0, 0, 0, 0), tick=0, plant=FLEET):
-    return Observation(plant.readings, np.array([*percent, *power_kw], float), tick, 0.0)
-
-
-def seen(*values):
-    return FLEET.estimate(None, readings(*values), FLEET.rest)
-
-
-@given(four(st.floats(0, 100) | st.just(np.nan)), four(st.floats() | st.floats(-6, 6)))
-def test_any_advice_ends_within_every_limit(percent, advice):
-    power_kw = FLEET.project(now := seen(percent), advice).action
-    silent = np.isnan(percent)
-    assert np.abs(power_kw).max() <= 5
-    assert not power_kw[silent].any()
-    assert power_kw[power_kw > 0].sum() <= max(9 - 5 * silent.sum(), 0)
-    assert -power_kw[power_kw < 0].sum() <= max(6 - 5 * silent.sum(), 0)
-    after = percent + 10 / 60 * np.where(power_kw > 0, 0.95 * power_kw, power_kw / 0.95)
-    assert (after[power_kw > 0] <= 92 + 1e-9).all()
-    assert (after[power_kw < 0] >= 13 - 1e-9).all()
-    assert FLEET.project(now, power_kw).action.tolist() == power_kw.tolist()
-
-
-def test_a_silent_node_rests_alone_and_is_predicted():
-    plant = site("rooms", {"plant.nodes": 3}).plant
-    blind = Observation(plant.readings, np.array([1, np.nan, 1]), 1, 0.0)
-    now = plant.estimate(plant.imagine(1.0), blind, np.array([0, 2.0, 0]))
-    assert now["state"] == pytest.approx([1, 0.9925 + 0.3, 1])
-    assert plant.project(now, np.ones(3)).action.tolist() == [1, 0, 1]
-    assert list(plant.alarms(now)) == ["node-2"]
-
-
-def test_a_fleet_that_falls_silent_raises_few_alarms():
-    plant = site("network", {"plant.nodes": 500}).plant
-    blank = Observation(plant.readings, plant.readings.missing(), 0, 0.0)
-    assert list(plant.alarms(plant.estimate(None, blank, plant.rest)))[19:] == [
-        "battery-20",
-        "more batteries",
-    ]
-
-
-def test_a_battery_that_ignores_its_commands_takes_room_and_is_named():
-    now = seen([50] * 4)
-    for tick in (1, 2):
-        now = FLEET.estimate(now, readings([50] * 4, [4, 0, 0, 0], tick), FLEET.rest)
-    assert FLEET.project(now, np.full(4, 5.0)).action.sum() == pytest.approx(0.98 * 9 - 4)
-    assert list(FLEET.alarms(now)) == ["battery-1"]
-
-
-@given(st.lists(st.tuples(four(st.floats(-5, 5)), four(st.integers(0, 4))), max_size=12))
-def test_the_feeder_holds_while_batteries_lag(ticks):
-    """Each second, each battery may be at any of its commands of the last five."""
-    interlock, now = FLEET.interlock(instant=False), seen([50] * 4)
-    sent, power_kw = [np.zeros(4)] * 5, np.zeros(4)
-    for second, (wish, lags) in enumerate([*ticks, *[(np.array([5, 3, -5, 0]), 0)] * 12]):
-        interlock.inspect(readings([50] * 4, power_kw), second)
-        action = FLEET.project(now, wish).action
-        sent.append(interlock.release(now, action))
-        power_kw = np.array(sent)[-1 - lags, range(4)]
-        assert power_kw[power_kw > 0].sum() <= 9
-        assert power_kw[power_kw < 0].sum() >= -6
-    assert power_kw.tolist() == action.tolist()
 
 
 @pytest.mark.parametrize(
@@ -172,7 +102,7 @@ def test_a_feeder_that_would_hamper_recovery_raises_the_reserve():
     for limit_kw in (5, 0.01):
         loaded = site("network", {"plant.feeder.import_limit_kw": limit_kw})
         plant = loaded.plant
-        blank = readings([50] * 20, [0] * 20, plant=plant)
+        blank = Observation(plant.readings, np.repeat([50.0, 0], 20), 0, 0.0)
         account = plant.account(loaded.make_controller, plant.terms())
         account.settle(now := plant.estimate(None, blank, plant.rest), None)
         reserves.append(account.exposure(now, np.full(20, -3.0)).reserve)
