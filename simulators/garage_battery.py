@@ -50,4 +50,5 @@ class GarageBatterySimulator(Simulator):
 
     def hindsight(self, duration_s: float) -> float | None:
         battery = self.battery.hindsight(duration_s)
-        return None if battery is None else battery + self.garage.hindsight(duration_s)
+        garage = None if battery is None else self.garage.hindsight(duration_s)
+        return None if battery is None or garage is None else battery + garage

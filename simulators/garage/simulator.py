@@ -1,5 +1,6 @@
 """The garage as it really is: true needs, true currents and the true bill."""
 
+import logging
 import math
 from collections import deque
 from copy import deepcopy
@@ -20,6 +21,8 @@ from steadyhand.simulators.garage.visits import SimulatorSettings, Timetable, Vi
 _LONGEST_STEP_S = 300  # taper and price are steady within a step
 _DEFAULT_S, _DEFAULT_TICKS = 7 * 86400, 20_000
 _SOON_S = 1e-6
+log = logging.getLogger(__name__)
+
 _HASTE = 1e-4  # of the penalty
 
 
@@ -124,17 +127,23 @@ class GarageSimulator(Simulator):
         self._garage = plant
         self._bill.follow(plant)
 
-    def hindsight(self, duration_s: float) -> float:
-        return self._optimum(duration_s, 0)[0]
+    def hindsight(self, duration_s: float) -> float | None:
+        best = self._optimum(duration_s, 0)
+        return best[0] if best else None
 
-    def hindsight_plan(self, duration_s: float) -> Vector:
-        return self._optimum(duration_s, _HASTE * self._garage.settings.unmet_penalty_per_kwh)[1]
+    def hindsight_plan(self, duration_s: float) -> Vector | None:
+        best = self._optimum(duration_s, _HASTE * self._garage.settings.unmet_penalty_per_kwh)
+        return best[1] if best else None
 
-    def _optimum(self, duration_s: float, haste: float) -> tuple[float, Vector]:
-        from steadyhand.simulators.garage.hindsight import optimum
+    def _optimum(self, duration_s: float, haste: float) -> tuple[float, Vector] | None:
+        from steadyhand.simulators.garage.hindsight import TooLargeError, optimum
 
         visits = self.timetable.visits(deepcopy(self._visit_rng), self._most_kw)
-        return optimum(self._garage, self._bill, visits, self.start_time, duration_s, haste)
+        try:
+            return optimum(self._garage, self._bill, visits, self.start_time, duration_s, haste)
+        except TooLargeError as cause:
+            log.warning("The hindsight optimum is left out: %s. A shorter run may have one.", cause)
+            return None
 
     def _follow_other_load(self, circuit: str) -> None:
         load_kw = self._bill.supply.value("other_load", self.start_time + self._now_s)

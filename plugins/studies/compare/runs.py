@@ -60,18 +60,20 @@ def attempt(job: Job) -> Result:
     logging.getLogger("steadyhand").handlers = [warnings]
     try:
         site = Site(job.path, job.document)
-        return _foresee(site, job) if job.hindsight else _simulate(site, job, warnings)
+        return (_foresee if job.hindsight else _simulate)(site, job, warnings)
     except InputError as error:
         return Result(failure=str(error), bad_input=True)
     except Exception as error:
         return Result(failure=repr(error))
 
 
-def _foresee(site: Site, job: Job) -> Result:
+def _foresee(site: Site, job: Job, warnings: Warnings) -> Result:
     simulator = site.make_simulator()
     duration_s = job.duration_s or simulator.duration_s
     cost = simulator.hindsight(duration_s)
-    return Result(None if cost is None else {"cost": cost}, duration_s)
+    if cost is None:
+        return Result(None, duration_s, warnings=_said(warnings))
+    return Result({"cost": cost}, duration_s)
 
 
 def _simulate(site: Site, job: Job, warnings: Warnings) -> Result:
@@ -86,7 +88,7 @@ def _simulate(site: Site, job: Job, warnings: Warnings) -> Result:
                 course.append(simulator.outcome().cost)
 
         summary = session.run(duration_s, note)
-    said = [_gist(each.getMessage()) for each in warnings.buffer]
+    said = _said(warnings)
     advice = summary["advice"]
     if site.advisors and not advice["followed"] + advice["altered"]:
         return Result(failure=f"no usable advice came. {' '.join(said)}")
@@ -95,6 +97,10 @@ def _simulate(site: Site, job: Job, warnings: Warnings) -> Result:
     if not math.isfinite(summary["cost"]):
         return Result(failure="its cost is not finite: the loop is unstable.")
     return Result(summary, duration_s, [*course, summary["cost"]], said)
+
+
+def _said(warnings: Warnings) -> list[str]:
+    return [_gist(each.getMessage()) for each in warnings.buffer]
 
 
 def _gist(message: str) -> str:
