@@ -53,6 +53,11 @@ class Broker:
     def is_connected(self) -> bool:
         return self._client.is_connected()
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether the broker has yet to take what was published. paho would queue without end."""
+        return self.is_connected and self._client.want_write()
+
     def start(self) -> None:
         self._client.connect_async(*self._address, _KEEPALIVE_S)
         self._client.loop_start()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from steadyhand.plugins.sinks.exhibit import Data
 from steadyhand.plugins.sinks.mqtt.topics import Topics, slug
 
+MOST_PARTS = 2500  # each is several entities, which the broker and Home Assistant keep for good
 _DEVICE_CLASSES = {"A": "current", "V": "voltage", "W": "power", "kW": "power"}
 
 
@@ -22,13 +23,15 @@ class Entity(NamedTuple):
 def announcements(
     site: str, prefix: str, topics: Topics, layout: Data, state: Data
 ) -> dict[str, Data]:
-    """Return each entity's configuration, by its topic."""
+    """Return each entity's configuration, by its topic. Past `MOST_PARTS`, no part has any."""
     node = slug(topics.base)
     common = {
         "availability_topic": topics.status,
         "device": {"identifiers": [node], "name": site, "model": "Steadyhand"},
         "origin": {"name": "Steadyhand", "sw_version": version("steadyhand")},
     }
+    if len(state["parts"]) > MOST_PARTS:
+        layout = layout | {"panels": [], "inputs": [e for e in layout["inputs"] if not e["parts"]]}
     entities = [*_of_the_site(topics, layout, state), *_of_the_parts(topics, layout)]
     return {
         f"{prefix}/{component}/{node}/{slug(key)}/config": (

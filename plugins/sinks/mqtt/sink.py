@@ -9,9 +9,10 @@ from steadyhand.plugins.pages.charts import as_json
 from steadyhand.plugins.sinks.board import Board
 from steadyhand.plugins.sinks.entries import Entries, TooFastError
 from steadyhand.plugins.sinks.exhibit import Data
-from steadyhand.plugins.sinks.mqtt.discovery import announcements
+from steadyhand.plugins.sinks.mqtt.discovery import MOST_PARTS, announcements
 from steadyhand.plugins.sinks.mqtt.settings import MqttSettings
 from steadyhand.plugins.sinks.mqtt.topics import Topics, default_base
+from steadyhand.plugins.sinks.mqtt.turns import Turns
 from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.sinks.contract import Event, Link
 from steadyhand.runtime.sinks.frames import Frame
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _LARGEST_INPUT_BYTES = 100
 _SHORTEST_GAP_S = 0.1  # between publications, however fast the mode flaps
+_GAP_A_PART_S = 1e-4  # since each publication looks at every part, and may list its alarm
 _QUIET_S = 60.0  # between log lines about refused inputs
 
 
@@ -41,6 +43,7 @@ class Mqtt(Board):
             for part in each["parts"] or ("",)
         }
         self._retained: dict[str, bytes] = {}
+        self._turns = Turns()
         self._headline: object = None
         self._missed_events = 0
         self._complained_s = -math.inf
@@ -51,6 +54,8 @@ class Mqtt(Board):
         self._broker.start()
         threading.Thread(target=self._keep_publishing, daemon=True).start()
         log.info("mqtt: publishing under %s/", topics.base)
+        if settings.discovery and len(self.exhibit.parts) > MOST_PARTS:
+            log.info("mqtt: over %d parts, so Home Assistant is told only of the site.", MOST_PARTS)
 
     def tick(self, frame: Frame) -> None:
         super().tick(frame)
@@ -74,17 +79,19 @@ class Mqtt(Board):
 
     def _start_afresh(self) -> None:
         """A broker that was restarted may have forgotten everything."""
-        self._retained = {}
+        self._retained, self._turns = {}, Turns()
         self._news.set()
 
     def _keep_publishing(self) -> None:
         """This has its own thread, so that it can tell of a loop that has stalled."""
         while True:
             self._news.wait(self._settings.every - _SHORTEST_GAP_S)
+            while self._broker.is_behind:
+                time.sleep(_SHORTEST_GAP_S)
             self._news.clear()
             with self._publishing:
                 self._publish()
-            time.sleep(_SHORTEST_GAP_S)
+            time.sleep(max(_SHORTEST_GAP_S, _GAP_A_PART_S * len(self.exhibit.parts)))
 
     def _publish(self) -> None:
         retained, state = self._retained, self.state()
@@ -101,7 +108,8 @@ class Mqtt(Board):
         if announce and settings.discovery:
             prefix = settings.discovery_prefix
             messages = announcements(self.link.name, prefix, topics, self._layout, state)
-        messages |= {topics.part(part["name"]): part for part in state.pop("parts")}
+        parts = self._turns.take(state.pop("parts"), time.monotonic())
+        messages |= {topics.part(part["name"]): part for part in parts}
         messages |= {topics.load(load["name"]): load for load in state.pop("loads")}
         messages[topics.state] = state
         status = b"offline" if state["health"] == "stalled" else b"online"

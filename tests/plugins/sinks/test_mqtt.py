@@ -2,7 +2,9 @@
 
 import json
 import re
+import signal
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -11,7 +13,10 @@ from hypothesis import strategies as st
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from benchmarks.processes import Mosquitto, Running, eventually
+from steadyhand.plugins.sinks.mqtt.broker import Broker
+from steadyhand.plugins.sinks.mqtt.settings import MqttSettings
 from steadyhand.plugins.sinks.mqtt.topics import default_base, slug
+from steadyhand.plugins.sinks.mqtt.turns import Turns
 from tests.hostile_names import HOSTILE, write_site
 
 
@@ -160,3 +165,37 @@ def test_any_name_is_one_level_of_its_own(name, other):
 def test_the_default_topic_is_the_sites_name():
     assert default_base("North Depot") == "steadyhand/north-depot"
     assert default_base("車庫 1") != default_base("倉庫 1")
+
+
+def test_a_large_fleet_takes_turns_and_a_new_alarm_goes_first():
+    turns, parts = Turns(), [{"name": str(n), "alarm": None} for n in range(10_000)]
+    rounds = [turns.take(parts, now_s) for now_s in (100, 105, 110, 115)]
+    assert [part for taken in rounds for part in taken] == parts
+    parts[-1]["alarm"] = "silent"
+    assert turns.take(parts, 116) == [parts[-1], *parts[:499]]
+
+
+def test_a_large_fleet_announces_the_site_and_no_part(mosquitto, template, tmp_path):
+    with Mosquitto(mosquitto, tmp_path) as broker, Listener(broker.port) as listener:
+        settings = "plant.nodes=2501", f"sinks.mqtt.port={broker.port}", "sinks.mqtt.topic=site"
+        arguments = (f"--set={each}" for each in settings)
+        with Running(tmp_path, "run", template("network"), "--advisor=none", *arguments):
+            listener.wait_for("site/parts/battery-1")
+    announced = [topic for topic, _ in listener.heard if topic.startswith("homeassistant/")]
+    assert "homeassistant/sensor/site/mode/config" in announced
+    assert not any("battery-" in topic for topic in announced)
+
+
+def test_a_broker_that_takes_nothing_is_known_to_be_behind(mosquitto, tmp_path):
+    with Mosquitto(mosquitto, tmp_path) as server:
+        broker = Broker(MqttSettings(port=server.port), "status", [], lambda: None, print)
+        broker.start()
+        eventually(lambda: broker.is_connected)
+        server._process.send_signal(signal.SIGSTOP)
+        broker.retain("more-than-the-sockets-hold", bytes(20_000_000))
+        time.sleep(0.1)
+        was_behind = broker.is_behind
+        server._process.send_signal(signal.SIGCONT)
+        eventually(lambda: not broker.is_behind)
+        broker.close()
+    assert was_behind
