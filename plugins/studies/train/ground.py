@@ -21,6 +21,7 @@ Behaviour: TypeAlias = Callable[[Observation], Action | None]
 _FIRST_SEED = 1_000_000  # above the site's; a report has at most 10,000 seeds
 _DAY_S, _FAST_HORIZON_TICKS = 86400, 30
 _STRAY_SHARE = 0.3
+_MOST_VALUES = 25_000_000  # of observations, past which no episode is added: a fit copies them
 
 
 class Ground:
@@ -71,7 +72,8 @@ class Ground:
         """Every period has a turn. Past 30 turns each, more would take too long to be worth it."""
         turns = len(logs) / len(self.periods)
         found = sum(self.features.in_play(log.observations).sum() for log in logs)
-        return turns >= 30 or (turns >= 1 and found >= rows)
+        is_full = sum(log.observations.size for log in logs) >= _MOST_VALUES
+        return turns >= 30 or (turns >= 1 and (found >= rows or is_full))
 
     def _straying(self, spread: Floats) -> Behaviour:
         controller, features = self.site.make_controller(), self.features

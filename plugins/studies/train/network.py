@@ -12,6 +12,7 @@ from steadyhand.plugins.studies.transitions import Floats
 _HIDDEN = (64, 64)
 _BATCH = 256
 _LEARNING_RATE = 2e-3
+_MOST_DRAWN = 25_000_000  # inputs at once, which are 100 MB
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +63,13 @@ class Fit:
 
     def towards(self, targets: Floats, batches: int) -> Network:
         """Take this many steps of Adam, on rows drawn at random."""
-        drawn = self._rng.integers(len(targets), size=batches * _BATCH)
-        scaled = ((targets[drawn] - self._mean) / self._scale).astype(np.float32)
-        self._model.partial_fit(
-            self._inputs[drawn], scaled[:, 0] if scaled.shape[1] == 1 else scaled
-        )
+        at_once = _BATCH * max(1, _MOST_DRAWN // (_BATCH * self._inputs.shape[1]))
+        every = self._rng.integers(len(targets), size=batches * _BATCH)
+        for drawn in np.split(every, range(at_once, every.size, at_once)):
+            scaled = ((targets[drawn] - self._mean) / self._scale).astype(np.float32)
+            self._model.partial_fit(
+                self._inputs[drawn], scaled[:, 0] if scaled.shape[1] == 1 else scaled
+            )
         (first, bias), *middle, (last, offset) = zip(
             self._model.coefs_, self._model.intercepts_, strict=True
         )
@@ -83,4 +86,6 @@ class Fit:
 def regress(inputs: Floats, targets: Floats, rng: np.random.Generator, passes: int) -> Network:
     """Fit in pieces, so that memory stays flat. A pass is 100 batches, whatever the data's size."""
     fit = Fit(inputs, targets, rng)
-    return [fit.towards(targets, 100) for _ in range(passes)][-1]
+    for _ in range(passes - 1):
+        fit.towards(targets, 100)
+    return fit.towards(targets, 100)
