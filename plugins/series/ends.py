@@ -35,13 +35,13 @@ class Ends:
         """Return each row's end, or NaN if it gives none. `times` are the starts in Unix time."""
         if not self._is_plain:
             ends = list(map(self._completed, self._written, starts, ends))
-        shortfall, begun = self._shortfall(starts, ends), set(times.tolist())
-        return np.array(
-            [
-                self._unix_time(start, end + shortfall, time, begun) if end else math.nan
-                for start, end, time in zip(starts, ends, times.tolist(), strict=True)
-            ]
+        shortfall = self._shortfall(starts, ends)
+        begun = set() if all(end.tzinfo for end in ends if end) else set(times.tolist())
+        each = (
+            self._unix_time(start, end + shortfall, time, begun) if end else math.nan
+            for start, end, time in zip(starts, ends, map(float, times), strict=True)
         )
+        return np.fromiter(each, float, times.size)
 
     def _completed(self, cell: str, start: datetime, end: datetime | None) -> datetime | None:
         if end and _CLOCK_FIRST.match(cell):
@@ -55,7 +55,8 @@ class Ends:
         """Return what must be added to the ends, for most of them to meet a start."""
         steps = [timedelta(seconds=seconds) for seconds in (0, 0.001, 1, 60)]
         steps += [_DAY] * (":" not in self._written[0])
-        begun, sample = set(starts), list(filter(None, ends[:_SAMPLE]))
+        sample = list(filter(None, ends[:_SAMPLE]))
+        begun = {end + step for end in sample for step in steps}.intersection(starts)
         # An end that equals its own start, as a row's only day does, has met nothing.
         own = sum(start == end for start, end in zip(starts, ends[:_SAMPLE], strict=False))
         return max(steps, key=lambda s: sum(end + s in begun for end in sample) - own * (not s))
