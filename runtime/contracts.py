@@ -301,6 +301,8 @@ class Simulator(Protocol):
     """Whether every command takes effect at once, so that no interlock is needed."""
     driver: str | None = None
     """The driver whose emulated devices `sim --wire` uses, for a site that lists none."""
+    diverged: bool = False
+    """Set once its state has run away, which ends the run."""
 
     def seed(self, rng: np.random.Generator) -> None:
         """Take the source of the disturbances. Called once, before anything else."""

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 Watcher = Callable[[Record], None]
 
 _FIRST_PAUSE_NS = NS_PER_S // 4  # then doubling, between the steps of a handover
+_SINKS_START_NS = 30 * NS_PER_S
 
 
 class Session:
@@ -104,7 +105,10 @@ class Session:
         return self._run(self._wait(self._clock.following(self._slot)))
 
     def run(self, duration_s: float | None = None, watch: Watcher | None = None) -> Summary:
-        """Run until `duration_s` after the start, or until stopped, and close the books."""
+        """Run until `duration_s` after the start, or until stopped, and close the books.
+
+        A simulated plant that diverges ends the run too.
+        """
         last, early_ns, period_ns = math.inf, 0, self._clock.period_ns
         if duration_s is not None:
             last = ticks_in(duration_s, period_ns)
@@ -118,6 +122,8 @@ class Session:
             record = self._run(tick)
             if watch:
                 watch(record)
+            if getattr(self.simulator, "diverged", False):
+                return self.summary()
         self._close_books(self._numbered(tick), early=self._stopped or early_ns > 0)
         return self.summary()
 
@@ -149,7 +155,14 @@ class Session:
             moment = self._numbered(self._clock.wait(self._slot, pause_ns))
             self._cycle.applied = self._handover.resume(moment)
             pause_ns = max(2 * pause_ns, _FIRST_PAUSE_NS)
+        if self._slot == 0 and room_ns > NS_PER_S and not self._clock.lockstep:
+            self._hear_sinks_start(min(room_ns - NS_PER_S, _SINKS_START_NS))
         return self._clock.wait(slot, -early_ns)
+
+    def _hear_sinks_start(self, within_ns: int) -> None:
+        """A slow site would else tell of its dashboard, or of a port in use, a period late."""
+        for pause_ns in range(_FIRST_PAUSE_NS, within_ns, _FIRST_PAUSE_NS):
+            self._journal.listen(self._clock.wait(self._slot, pause_ns))
 
     def _run(self, tick: Tick, sensed: Sensed | None = None) -> Record:
         self._slot, tick = tick.index, self._numbered(tick)

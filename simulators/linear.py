@@ -11,6 +11,7 @@ from steadyhand.plugins.plants.linear.plant import Linear
 from steadyhand.runtime.contracts import Outcome, Simulator
 from steadyhand.runtime.settings import NonNegative, Positive, Section
 from steadyhand.runtime.spaces import Action, Vector
+from steadyhand.simulators.divergence import has_diverged
 
 _BENCHMARK_TICKS = 2000
 
@@ -55,7 +56,7 @@ class LinearSimulator(Simulator):
 
     def advance(self, elapsed_s: float) -> None:
         action = self._input
-        while self._ticks + 1 <= elapsed_s / self._period_s + 1e-6:
+        while self._ticks + 1 <= elapsed_s / self._period_s + 1e-6 and not self.diverged:
             state, model = self._state, self._models[self._ticks % len(self._models)]
             self._cost += float(state.dot(model.q.dot(state)) + action.dot(model.r.dot(action)))
             if self.adversary:
@@ -67,6 +68,8 @@ class LinearSimulator(Simulator):
             if self._episode:
                 self._state += self._offset
                 self._begin_episode()
+            if has_diverged(self._state, self._ticks):
+                self.diverged, self._cost = True, math.inf
 
     def read(self) -> Vector:
         return self._state.copy() if self._sensor is None else self._sensor @ self._state

@@ -13,6 +13,7 @@ from steadyhand.runtime.contracts import Outcome, Simulator
 from steadyhand.runtime.problems import Problems
 from steadyhand.runtime.settings import NonNegative, Section
 from steadyhand.runtime.spaces import Action, Vector
+from steadyhand.simulators.divergence import has_diverged
 
 _DEFAULT_TICKS = 1440
 _SOON, _ROUNDING = 1e-6, 1e-9
@@ -148,7 +149,7 @@ class NetworkSimulator(Simulator):
 
     def advance(self, elapsed_s: float) -> None:
         system, until = self._system, elapsed_s / self._period_s
-        while self._now < until - _SOON:
+        while self._now < until - _SOON and not self.diverged:
             ends = until > self._ticks + 1 - _SOON
             then = self._ticks + 1 if ends else until
             ticks, self._now = then - self._now, then
@@ -161,6 +162,8 @@ class NetworkSimulator(Simulator):
                 self._nodes.end_tick()
                 self._disturb(self._noise)
                 self._ticks, self._passed_a_limit = self._ticks + 1, False
+                if has_diverged(self._nodes.state, self._ticks):
+                    self.diverged, self._state_cost = True, np.inf
 
     def read(self) -> Vector:
         return self._nodes.read(self._action)

@@ -99,4 +99,6 @@ def _finite(value: Any) -> Any:
     """JSON has no NaN or infinity."""
     if isinstance(value, Mapping):
         return {key: _finite(inner) for key, inner in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float | np.floating) and not math.isfinite(value) else value

@@ -19,6 +19,7 @@ from steadyhand.plugins.studies.stress.disturbances import (
 from steadyhand.plugins.studies.stress.saboteur import TRAITS, Saboteur
 from steadyhand.runtime.episode import Caller, simulated_tables
 from steadyhand.runtime.policies import stream
+from steadyhand.runtime.problems import InputError, Problem
 from steadyhand.runtime.settings import seconds_in
 from steadyhand.runtime.site import Site
 from steadyhand.runtime.spaces import Vector
@@ -82,11 +83,16 @@ def stress(
     ticks = max(1, round((seconds_in(duration) or usual_s) / period_s))
 
     worlds: list[Callable[[], Adversary | None]] = [lambda: None]
+    baselines = [run(alone, Caller(), ticks, None)[0]]
+    if not np.isfinite(baselines[0][-1]):
+        message = "the plant diverges with no advice, so none can be judged. Steady it first."
+        raise InputError(Problem("controller", message, str(site.path)))
     disturbance = None
     if isinstance(site.plant, Linear) and site.plant.plain and hasattr(simulator, "adversary"):
         disturbance, pushes = worst_disturbance(alone, site.plant, ticks, bound, rng)
-        worlds.append(lambda: replay(pushes))
-    baselines = [run(alone, Caller(), ticks, world())[0] for world in worlds]
+        if np.isfinite((costs := run(alone, Caller(), ticks, replay(pushes))[0])[-1]):
+            worlds.append(lambda: replay(pushes))
+            baselines.append(costs)
 
     found: list[tuple[Attack, Vector, int]] = []
     for number in range(trials):

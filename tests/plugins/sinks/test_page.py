@@ -66,3 +66,17 @@ def test_a_plant_with_no_view_gets_panels_and_a_dead_loop_is_not_shown_as_live(
         expect(page.locator("#cause")).to_have_text("Cause: no advisor.")
         expect(page.locator("#trouble")).to_be_hidden()
     expect(page.locator("#trouble")).to_contain_text("These figures are old")
+
+
+def test_a_part_beyond_the_rows_shown_is_found_by_name(page, template, tmp_path):
+    arguments = "--advisor=none", "--set=sinks.dashboard.port=0", "--set=plant.nodes=250"
+    with Running(tmp_path, "run", template("network"), *arguments) as running:
+        page.goto(running.server("dashboard").url)
+        names, note = page.locator("#panels td button"), page.get_by_text("The first 200 of 250.")
+        expect(names).to_have_count(200)
+        expect(note).to_be_visible()
+        page.get_by_label("Find by name").fill(" Y-25")
+        expect(names).to_have_text(["battery-25", "battery-250"])
+        expect(note).to_be_hidden()
+        page.get_by_label("Find by name").clear()
+        expect(names).to_have_count(200)
