@@ -18,6 +18,7 @@ from steadyhand.runtime.summary import Summary
 
 log = logging.getLogger(__name__)
 
+_FOR_PROGRAMS = ("budget.trusted_cost", "budget.booked_cost")  # people would compare them to `cost`
 _PACE_S = 5.0
 _MOST_TOLD = 200  # parts in one line
 
@@ -33,7 +34,8 @@ def print_summary(title: str, summary: Summary, *, as_json: bool) -> None:
     click.echo(title)
     for key, value in summary.items():
         if isinstance(value, Mapping):
-            shown = ", ".join(f"{name} {_number(figure)}" for name, figure in value.items())
+            told = [name for name in value if f"{key}.{name}" not in _FOR_PROGRAMS]
+            shown = ", ".join(f"{name} {_number(value[name])}" for name in told)
         else:
             shown = _number(value)
         click.echo(f"  {key:<17} {shown}")
