@@ -56,7 +56,11 @@ class Sheet:
 
     def cells(self, at: int) -> list[str]:
         _, starts, widths = self.rows.T
-        cells: list[str] = self.packed[np.where(at < widths, starts + at, 0)].tolist()
+        places = np.where(at < widths, starts + at, 0)
+        steps = np.diff(places)
+        is_even = steps.size and steps.min() == steps.max() > 0  # then a view saves a slow copy
+        picked = slice(places[0], places[-1] + 1, steps[0]) if is_even else places
+        cells: list[str] = self.packed[picked].tolist()
         return cells
 
     def columns(self, cells: Mapping[str, Collection[str]], found: Mapping[str, int]) -> Columns:
