@@ -13,7 +13,7 @@ demo: $(VENV)/.product
 
 test: $(VENV)/.test
 	@$(COMPILE)
-	$(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from benchmarks import page
 from benchmarks.speed import LONG
+from steadyhand.runtime.advisors.process import ONE_THREAD
 
 FOLDER = Path(__file__).with_name("speed")
 PATIENCE_S = 1800
@@ -81,6 +82,7 @@ def main():
     if options.rows:
         return measure(options.names[0], options.quick, options.rows)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
+    os.environ.update(ONE_THREAD)  # as under the command, and for the peers too
     failed = []
     for name in options.names or [name for name in known if name not in LONG]:
         print(name, flush=True)

@@ -12,8 +12,9 @@ _HEAD = f"""\
 # Benchmarks
 
 `make bench` measures these figures and writes this page, in under 20 minutes on two idle cores.
-Each peer runs beside Steadyhand in the same run, unless its method says otherwise. Devices are
-emulated: nothing here has met real hardware. Results on cost and safety are on each topic's page.
+Each peer runs beside Steadyhand in the same run, unless its method says otherwise. Both get one
+BLAS thread. Devices are emulated: nothing here has met real hardware. Results on cost and safety
+are on each topic's page.
 
 | command | does |
 |---|---|

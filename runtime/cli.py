@@ -1,6 +1,7 @@
 """The `steadyhand` command. Every subcommand is a plugin, imported when it is called."""
 
 import logging
+import os
 import sys
 import time
 from collections import Counter
@@ -8,6 +9,7 @@ from collections import Counter
 import click
 
 from steadyhand.runtime import registry
+from steadyhand.runtime.advisors.process import ONE_THREAD
 from steadyhand.runtime.problems import InputError
 
 _REPEATS_PER_MINUTE = 20
@@ -60,6 +62,8 @@ def steadyhand() -> None:
 
 
 def main() -> None:
+    # After any large product, BLAS's threads spin for a tenth of a second, and cost a loop ticks.
+    os.environ.update(ONE_THREAD | dict(os.environ))
     handler = logging.StreamHandler()
     handler.setLevel(logging.WARNING)
     handler.addFilter(Throttle())

@@ -106,8 +106,10 @@ def checkpoint(folder, quick):
 
 
 def reload(folder, quick):
-    for name, site in sites(folder).items():
-        with site.open(real_time=True, record=folder / f"{site.plant.action.low.size}.db") as loop:
+    plain = sites(folder)
+    fifo = steadyhand.load(plain["`linear`"].path, {"realtime.priority": 50}, advisors=["lqr"])
+    for number, (name, site) in enumerate((plain | {"`linear` under FIFO": fifo}).items()):
+        with site.open(real_time=True, record=folder / f"reload-{number}.db") as loop:
             while not loop.step().advice:
                 pass
             before = loop.summary()["overruns"]

@@ -14,7 +14,7 @@ from steadyhand.runtime.advisors.channel import Message, take_message
 from steadyhand.runtime.advisors.readable import Readable
 from steadyhand.runtime.clock import NS_PER_S
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CHUNK = 2**16
 _RETRY_SEND_NS = 1_000_000
 _WORKER = "steadyhand.runtime.advisors.worker"
@@ -111,6 +111,6 @@ def _spawn(worker: str, channel: socket.socket, prints: socket.socket) -> "subpr
             stdout=prints.fileno(),
             stderr=prints.fileno(),
             pass_fds=[channel.fileno()],
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | ONE_THREAD,
             start_new_session=True,  # Ctrl-C is for the loop, which then stops it
         )
