@@ -1,6 +1,8 @@
 """One GPC step, proposing and learning, beside the same step as one jitted JAX call. It has ten
 states, three inputs, and ten ticks of memory and of horizon, in double precision. Each side takes
 numpy states and hands back a numpy action, and the actions must agree. Median of 15 rounds.
+From one process to the next, JAX takes either about 18 µs or about 60. Steadyhand's time is that of
+calling numpy some 25 times, and not of the arithmetic.
 """
 
 import time
